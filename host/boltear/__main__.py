@@ -1,0 +1,5 @@
+"""`python -m boltear`."""
+
+from boltear.cli import main
+
+main()

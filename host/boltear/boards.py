@@ -1,0 +1,34 @@
+"""What the workstation knows of each kind of board."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from boltear.errors import BoltearError
+
+BoardName = Literal["pico", "pico2", "esp32", "esp32s3", "linux"]
+
+
+@dataclass(frozen=True)
+class Board:
+    name: BoardName
+    architecture: str | None  # mpy-cross's -march; None where CPython runs the source
+    forest_bytes: int  # RAM that a forest's code may take
+    bytes_per_node: int  # of that code, an upper estimate for the trainer; export measures the real size
+
+
+BOARDS: dict[str, Board] = {
+    board.name: board
+    for board in (
+        Board("pico", "armv6m", 64_000, 22),
+        Board("pico2", "armv7emsp", 200_000, 22),
+        Board("esp32", "xtensawin", 40_000, 26),
+        Board("esp32s3", "xtensawin", 64_000, 26),
+        Board("linux", None, 20_000_000, 60),
+    )
+}
+
+
+def board_named(name: str) -> Board:
+    if name not in BOARDS:
+        raise BoltearError(f"There is no board {name!r}. Choose from {', '.join(BOARDS)}.")
+    return BOARDS[name]

@@ -1,0 +1,108 @@
+"""Commands that make, score and apply models of any method."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import boltear
+from boltear.boards import BoardName
+from boltear.cli.options import (
+    ChannelOption,
+    DataArgument,
+    FilesArgument,
+    FormatOption,
+    ModelArgument,
+    RateOption,
+)
+from boltear.cli.rows import RowFormat, print_rows
+from boltear.cli.terminal import TerminalProgress, say
+from boltear.methods import MethodName, Recipe, TrainOptions
+from boltear.report import Report
+
+commands = typer.Typer()
+
+ReportOption = Annotated[Path | None, Option("--report", metavar="FILE", help="Where to write the page.")]
+
+
+@commands.command()
+def train(
+    data: DataArgument,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    method: Annotated[MethodName, Option(help="What the recordings are.")] = "sound",
+    target: Annotated[str | None, Option(metavar="LABEL", help="The class that raises an alarm.")] = None,
+    board: Annotated[BoardName, Option(help="Sound: the board that the model must fit.")] = "pico",
+    recipe: Annotated[Recipe, Option(help="paper is the method as published.")] = "field",
+    false_alarms_per_hour: Annotated[
+        float | None, Option(min=0, help="Sound: accept this many, to miss fewer rattles.")
+    ] = None,
+    compare: Annotated[bool, Option("--compare", help="Also score other classifiers.")] = False,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Sound: a Dask cluster.")] = None,
+    candidates: Annotated[int | None, Option(min=1, help="Shapelet: how many to score.")] = None,
+    time_budget: Annotated[
+        float | None, Option(metavar="SECONDS", min=0, help="Shapelet: search for this long.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same model.")] = 0,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    report: ReportOption = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """Train a model, score it on held-out groups, and write a report (MODEL.html)."""
+    options = TrainOptions(
+        recipe, seed, target, compare, board, false_alarms_per_hour, scheduler, candidates, time_budget
+    )
+    with TerminalProgress() as progress:
+        model, findings = boltear.train(
+            data, method, options, rate_hz=rate, channel=channel, progress=progress
+        )
+    model.save(output)
+    say(f"Model: {output}")
+    _show(findings, report or Path(f"{output}.html"), row_format)
+
+
+@commands.command()
+def evaluate(
+    model: ModelArgument,
+    data: DataArgument,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    report: ReportOption = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """Score a model on labelled recordings, and write a report (MODEL.evaluation.html)."""
+    with TerminalProgress() as progress:
+        findings = boltear.evaluate(model, data, rate_hz=rate, channel=channel, progress=progress)
+    _show(findings, report or Path(f"{model}.evaluation.html"), row_format)
+
+
+@commands.command()
+def classify(
+    model: ModelArgument,
+    files: FilesArgument,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """Give each recording a label. A refused file stays in the list as "not assessed"."""
+    with TerminalProgress() as progress:
+        results = list(boltear.classify(model, files, rate_hz=rate, channel=channel, progress=progress))
+    rows = [
+        {"file": r.file, "label": r.verdict.label, "confidence": r.verdict.confidence, **r.verdict.details}
+        for r in results
+    ]
+    print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
+    errors = [result.error for result in results if result.error]
+    for error in errors:
+        say(f"error: {error}")
+    if errors:
+        raise typer.Exit(1)
+
+
+def _show(findings: Report, page: Path, row_format: RowFormat) -> None:
+    say("\n".join(findings.verdict))
+    rows = ({"score": name, "value": value} for name, value in findings.scores.items())
+    print_rows(rows, ["score", "value"], row_format)
+    findings.save(page)
+    say(f"Report: {page}")

@@ -1,0 +1,62 @@
+"""Scores for recordings that a model has not heard: group-wise folds, and the confusion matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from boltear.report import Heatmap, Section, Table
+
+
+def group_folds(labels: Sequence[str], groups: Sequence[str], folds: int, seed: int) -> np.ndarray:
+    """The fold of each example. A group stays whole, and each label is spread over the folds.
+
+    With fewer groups than `folds`, there is one fold a group.
+    """
+    names, group_of = np.unique(groups, return_inverse=True)
+    classes, class_of = np.unique(labels, return_inverse=True)
+    share = np.zeros((len(names), len(classes)))
+    np.add.at(share, (group_of, class_of), 1)
+    share /= share.sum(axis=0)
+    order = np.random.default_rng(seed).permutation(len(names))
+    filled = np.zeros((min(folds, len(names)), len(classes)))
+    fold_of = np.zeros(len(names), int)
+    for group in order[np.argsort(-share[order].sum(axis=1), kind="stable")]:
+        # The fold that has least of this group's labels; among equals, the emptiest.
+        fold_of[group] = np.lexsort((filled.sum(axis=1), filled @ share[group]))[0]
+        filled[fold_of[group]] += share[group]
+    return fold_of[group_of]
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Counts by true label (rows) and predicted label (columns)."""
+
+    labels: tuple[str, ...]
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, labels: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> Self:
+        """`truth` and `predicted` are indices into `labels`."""
+        counts = np.zeros((len(labels), len(labels)), int)
+        np.add.at(counts, (np.asarray(truth, int), np.asarray(predicted, int)), 1)
+        return cls(tuple(labels), counts)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.trace(self.counts) / max(self.counts.sum(), 1))
+
+    def by_label(self) -> Table:
+        """Precision, recall and F1. A score with nothing to count is None."""
+        rows = []
+        for index, label in enumerate(self.labels):
+            right = int(self.counts[index, index])
+            true, called = int(self.counts[index].sum()), int(self.counts[:, index].sum())
+            scores = (right, called), (right, true), (2 * right, true + called)
+            rows.append([label, true, *(part / whole if whole else None for part, whole in scores)])
+        return Table(["label", "count", "precision", "recall", "F1"], rows)
+
+    def section(self, title: str, text: str) -> Section:
+        matrix = Heatmap(self.labels, self.counts.tolist(), "true", "predicted")
+        return Section(title, [text, matrix, self.by_label()])

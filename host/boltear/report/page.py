@@ -1,0 +1,61 @@
+"""Render a report as one HTML file, with its plots and sounds inside."""
+
+import base64
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from boltear.atomic import replacing
+from boltear.report import Plot, Report, Sound, cell_text
+
+_PLOT_STYLE: Any = {
+    "text.parse_math": False,  # labels are users' text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+    "legend.frameon": False,
+}
+
+
+def write_page(report: Report, path: Path) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters.update(
+        cell=cell_text,
+        kind=lambda part: type(part).__name__,
+        png=lambda plot: _data_url("image/png", render_png(plot)),
+        wav=lambda sound: _data_url("audio/wav", _render_wav(sound)),
+    )
+    page = templates.get_template("page.html").render(report=report)
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def render_png(plot: Plot) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    image = io.BytesIO()
+    with matplotlib.rc_context(_PLOT_STYLE), warnings.catch_warnings():
+        # The bundled font lacks some scripts. The page's own text and tables still show such labels.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=plot.size_in, layout="constrained")
+        plot.draw(figure)
+        figure.savefig(image, format="png", dpi=120, metadata={"Software": None})
+    return image.getvalue()
+
+
+def _render_wav(sound: Sound) -> bytes:
+    import soundfile
+
+    file = io.BytesIO()
+    soundfile.write(file, sound.samples.clip(-1, 1), sound.rate_hz, "PCM_16", format="WAV")
+    return file.getvalue()
+
+
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

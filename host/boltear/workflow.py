@@ -1,0 +1,78 @@
+"""Train, evaluate and classify, for any method."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from os import PathLike
+from typing import get_args
+
+from boltear.errors import BoltearError
+from boltear.methods import MethodName, Recipe, TrainOptions, Verdict, method_named
+from boltear.model_file import Model, ModelSource, load_model
+from boltear.progress import SILENT, Progress
+from boltear.recordings import find_recordings, load_dataset, open_recording
+from boltear.report import Report
+
+NOT_ASSESSED = "not assessed"
+
+
+@dataclass(frozen=True)
+class Classification:
+    file: str
+    verdict: Verdict
+    error: str | None = None  # why the verdict is NOT_ASSESSED
+
+
+def train(
+    data: str | PathLike[str],
+    method: MethodName = "sound",
+    options: TrainOptions | None = None,
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> tuple[Model, Report]:
+    """Fit a model on a folder of labelled recordings. The report has its scores on held-out groups."""
+    options, package = options or TrainOptions(), method_named(method)
+    if options.recipe not in get_args(Recipe):
+        raise BoltearError(f"There is no recipe {options.recipe!r}. Choose field or paper.")
+    for option in fields(options):
+        taken = option.name in ("recipe", "seed", *package.OPTIONS)
+        if not taken and getattr(options, option.name) != option.default:
+            flag = option.name.removesuffix("_s").replace("_", "-")
+            raise BoltearError(f"--{flag} does not apply to the {method} method. Leave it out.")
+    dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
+    return package.train(dataset, options, progress)
+
+
+def evaluate(
+    model: ModelSource,
+    data: str | PathLike[str],
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> Report:
+    """Score a model on a folder of labelled recordings."""
+    model = load_model(model)
+    dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
+    return method_named(model.method).evaluate(model, dataset, progress)
+
+
+def classify(
+    model: ModelSource,
+    files: Iterable[str | PathLike[str]],
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[Classification]:
+    """One result for each file, or each recording in a folder. A refused file stays, as not assessed."""
+    model = load_model(model)
+    judge = method_named(model.method).classifier(model)
+    for path in find_recordings(files, progress):
+        try:
+            verdict = judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))
+        except BoltearError as error:
+            yield Classification(str(path), Verdict(NOT_ASSESSED, None), str(error))
+        else:
+            yield Classification(str(path), verdict)
