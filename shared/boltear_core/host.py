@@ -62,12 +62,16 @@ def _address(_: Any, pointer: Any) -> Any:
     return types.intp(pointer), emit
 
 
-@overload(int)
+@overload(int, strict=False)
 def _int_of_pointer(value: Any) -> Any:
     return (lambda value: _address(value)) if isinstance(value, types.CPointer) else None
 
 
 class micropython:
+    @staticmethod
+    def native(function: FunctionType) -> Any:
+        return compiled(function, no_cfunc_wrapper=True)
+
     @staticmethod
     def viper(function: FunctionType) -> Any:
         """Compile a kernel behind an entry that casts its arguments as their annotations say."""

@@ -1,0 +1,107 @@
+"""The tables that the kernels read, computed in floating point for the features that a model uses."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from boltear_core.bands import OCTAVE
+from boltear_core.features import Tables
+from boltear_core.framing import FRAME, HOP, RATE_HZ
+from boltear_core.spectrum import BINS
+
+MELS, PACKET_LEVELS, WAVELET = 24, 4, "db10"
+PACKETS = 2**PACKET_LEVELS
+MFCC_FEATURES = tuple(f"mfcc{order}" for order in range(MELS))
+WPES_FEATURES = tuple(f"wpes{packet}" for packet in range(PACKETS))
+PAPER_FEATURES = MFCC_FEATURES + WPES_FEATURES
+FEATURES = PAPER_FEATURES
+
+_BLOCK_BINS = 4
+_NEGLIGIBLE = 2e-8  # a weight this far below the bands' floor changes nothing
+
+
+@cache
+def mel_filters() -> np.ndarray:
+    """Triangles of height one, evenly spaced in mel from 0 Hz to half the rate."""
+    top_mel = 2595 * np.log10(1 + RATE_HZ / 2 / 700)
+    corners_hz = 700 * (10 ** (np.linspace(0, top_mel, MELS + 2) / 2595) - 1)
+    bins_hz = np.fft.rfftfreq(FRAME, 1 / RATE_HZ)
+    return np.array([np.interp(bins_hz, corners_hz[mel : mel + 3], (0, 1, 0)) for mel in range(MELS)])
+
+
+@cache
+def packet_filters() -> np.ndarray:
+    """Each bin's share in each wavelet packet's energy, averaged over the frame's circular shifts."""
+    import pywt
+
+    wavelet = pywt.Wavelet(WAVELET)
+    low, high = np.abs(np.fft.fft([wavelet.dec_lo, wavelet.dec_hi], FRAME)) ** 2 / 2
+    filters = np.ones((PACKETS, BINS))
+    filters[:, [0, -1]] = 0.5  # the other bins also stand for their negative frequencies
+    for level in range(PACKET_LEVELS):
+        # Each decimation doubles the frequency that the next filter sees.
+        seen = np.arange(BINS) * 2**level % FRAME
+        takes_high = np.arange(PACKETS) >> (PACKET_LEVELS - 1 - level) & 1
+        filters *= np.where(takes_high[:, None], high[seen], low[seen])
+    return filters
+
+
+def build_tables(features: Sequence[str]) -> Tables:
+    """Tables that make the kernels compute these features, in this order, and nothing else."""
+    filters = np.vstack([mel_filters(), packet_filters()])
+    mixing = _mixing()[[PAPER_FEATURES.index(name) for name in features]]
+    used = np.flatnonzero(mixing[:, : len(filters)].any(axis=0))
+    mixing = np.hstack([mixing[:, used], mixing[:, len(filters) :]])
+    return Tables(
+        hann=_words(2**14 * np.sin(np.pi * np.arange(HOP) / FRAME) ** 2),
+        twiddles=_words(_turns(np.outer(np.arange(64), (1, 2, 3)) / HOP)),
+        unpacking=_words(_unpacking()),
+        filterbank=_lists([_blocks(weights) for weights in filters[used]]),
+        mantissas=_words(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)),
+        mixing=_lists([np.c_[np.flatnonzero(row), row[row != 0]] for row in mixing]),
+    )
+
+
+def _mixing() -> np.ndarray:
+    """Each feature's Q12 weights on the bands' levels, the frame's level on their scale, and its true one."""
+    dct = np.sqrt(2 / MELS) * np.cos(np.pi * np.outer(np.arange(MELS), np.arange(MELS) + 0.5) / MELS)
+    dct[0] /= np.sqrt(2)
+    mixing = np.zeros((len(PAPER_FEATURES), MELS + PACKETS + 2))
+    mixing[:MELS, :MELS] = np.rint(2**12 * dct)
+    mixing[MELS:, MELS:-2] = 2**12 * np.eye(PACKETS)
+    # Taking the frame's level from every band makes a feature independent of gain. mfcc0 gets it back.
+    mixing[:, -2] = -mixing.sum(axis=1)
+    mixing[0, -1] = -mixing[0, -2]
+    return mixing
+
+
+def _turns(fractions: np.ndarray) -> np.ndarray:
+    return 2**12 * np.stack([np.cos(2 * np.pi * fractions), np.sin(2 * np.pi * fractions)], axis=-1)
+
+
+def _unpacking() -> np.ndarray:
+    place = np.arange(HOP).reshape(4, 4, 4, 4).T.ravel()  # base-4 digits reversed
+    bins = np.arange(HOP // 2 + 1)
+    return np.c_[8 * place[bins], 8 * place[-bins], _turns(bins / FRAME)]
+
+
+def _blocks(weights: np.ndarray) -> np.ndarray:
+    padded = np.pad(weights, (0, _BLOCK_BINS))
+    blocks, covered = [], 0
+    for first in np.flatnonzero(weights > _NEGLIGIBLE):
+        if first >= covered:
+            covered = first + _BLOCK_BINS
+            block = padded[first:covered]
+            shift = int(max(0, -np.log2(block.max())))
+            blocks.append([8 * first, shift, *np.minimum(block * 2.0 ** (15 + shift), 2**15 - 1)])
+    return np.array(blocks)
+
+
+def _lists(lists: Sequence[np.ndarray]) -> bytes:
+    """A count, then each list behind its length in bytes."""
+    return _words([len(lists)]) + b"".join(_words([4 * items.size]) + _words(items) for items in lists)
+
+
+def _words(values: np.ndarray | list[int]) -> bytes:
+    return np.rint(values).astype("<i4").tobytes()

@@ -1,0 +1,67 @@
+"""One hop of microphone words in, one frame's features out. The trainer and the node both run this."""
+
+import sys
+from array import array
+from collections import namedtuple
+
+from boltear_core.bands import OCTAVE, mix_features, sum_bands, take_logs
+from boltear_core.framing import (
+    ENERGY,
+    EXPONENT,
+    FRAME,
+    METER_WORDS,
+    normalise_frame,
+    take_hop,
+    window_frame,
+)
+from boltear_core.gate import GATE_WORDS, pass_gate
+from boltear_core.spectrum import BINS, transform, unpack_power
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING and sys.implementation.name != "micropython":
+    from boltear_core.host import const, micropython
+else:
+    import micropython
+
+MAX_FEATURES = const(128)
+PLAIN_SHIFT = const(16)  # a word's top 16 bits are the sample: no gain
+
+# Tables are little-endian 32-bit words as bytes, computed on the workstation for each model.
+Tables = namedtuple("Tables", ("hann", "twiddles", "unpacking", "filterbank", "mantissas", "mixing"))
+Buffers = namedtuple("Buffers", ("history", "meter", "gate", "frame", "spare", "levels", "features"))
+
+
+def zeros(words: int) -> "array[int]":
+    return array("i", bytes(4 * words))
+
+
+def new_buffers() -> Buffers:
+    # The spare buffer also takes the power: two words a bin, and a last block may reach three bins further.
+    sizes = FRAME, METER_WORDS, GATE_WORDS, FRAME, 2 * (BINS + 3), MAX_FEATURES, MAX_FEATURES
+    return Buffers(*(zeros(words) for words in sizes))
+
+
+@micropython.native
+def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
+    """Returns 1 if the gate is open, and then `buffers.features` are this frame's."""
+    hann, twiddles, unpacking, filterbank, mantissas, mixing = tables
+    history, meter, gate, frame, spare, levels, features = buffers
+
+    take_hop(history, words, meter, shift)
+    normalise_frame(frame, window_frame(frame, history, hann, meter), meter)
+    levels[0] = meter[ENERGY]
+    take_logs(levels, 1, mantissas)
+    scaled_level = levels[0]
+    level = scaled_level + OCTAVE * meter[EXPONENT]
+    if not pass_gate(gate, level, margin):
+        return 0
+
+    transform(frame, spare, twiddles)
+    unpack_power(unpacking, frame, spare)
+    count = sum_bands(filterbank, spare, levels, meter[ENERGY])
+    take_logs(levels, count, mantissas)
+    # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
+    levels[count] = scaled_level
+    levels[count + 1] = level
+    mix_features(mixing, levels, features)
+    return 1

@@ -1,0 +1,39 @@
+"""A small real sound model that trains in a moment, and scenes for it: bursts of hiss over a low rumble."""
+
+from functools import cache
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from boltear.forest import Forest
+from boltear.methods.sound.frames import FrameStream
+from boltear.methods.sound.model import EventRule, FrameForest, SoundModel
+from boltear.methods.sound.tables import FEATURES, build_tables
+
+RATE_HZ = 20_000
+
+
+def scene(seconds, bursts=(), seed=0):
+    """16-bit sound as floats, with the target during each (start_s, end_s) of `bursts`."""
+    rng = np.random.default_rng(seed)
+    count = round(seconds * RATE_HZ)
+    sound = np.convolve(rng.normal(0, 0.004, count), np.hanning(40), "same")
+    for start_s, end_s in bursts:
+        part = sound[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
+        part += rng.normal(0, 0.05, len(part))
+    return (np.rint(sound * 32768) / 32768).astype(np.float32)
+
+
+@cache
+def tiny_model(target="rattle", seed=0):
+    """A boltear Model. Another seed or target gives another digest."""
+    features = FEATURES[1:6] + FEATURES[-10:]
+    sounds = scene(3, seed=seed), scene(3, [(0, 3)], seed)
+    rows = [FrameStream(build_tables(features)).feed(sound).features for sound in sounds]
+    fitted = RandomForestClassifier(8, max_leaf_nodes=8, random_state=seed)
+    fitted.fit(np.vstack(rows), np.repeat([0, 1], len(rows[0])))
+    alarm = FrameForest(
+        ("rumble", target), features, 0, Forest.from_sklearn(fitted.estimators_, integer=True)
+    )
+    sound = SoundModel(alarm, target, EventRule(16, 80, 40, 40))
+    return sound.to_model("field", tuple(sorted(alarm.labels)), {"board": "pico"})
