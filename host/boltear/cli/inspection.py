@@ -1,0 +1,53 @@
+"""The command that shows what is read from files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument
+
+from boltear.cli.options import ChannelOption, FormatOption, RateOption
+from boltear.cli.rows import RowFormat, print_rows
+from boltear.cli.terminal import TerminalProgress, say
+
+commands = typer.Typer()
+
+
+@commands.command()
+def inspect(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings, folders of them, or models.")],
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """Show what is read from each recording, or what a model holds."""
+    from boltear import inspection
+
+    with TerminalProgress() as progress:
+        results = list(inspection.inspect(files, rate_hz=rate, channel=channel, progress=progress))
+    rows = [{"file": result.file, **result.facts} for result in results if not result.error]
+    if row_format == "table":
+        _print([_readable({"file": r.file, **r.facts}) for r in results if r.kind == "recording"], "table")
+        for model in (result for result in results if result.kind == "model"):
+            facts = _readable({"file": model.file, **model.facts})
+            _print([{"model": name, "": value} for name, value in facts.items()], "table")
+    else:
+        _print(rows, row_format)
+    errors = [result.error for result in results if result.error]
+    for error in errors:
+        say(f"error: {error}")
+    if errors:
+        raise typer.Exit(1)
+
+
+def _print(rows: list[dict[str, Any]], row_format: RowFormat) -> None:
+    if rows:
+        print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
+
+
+def _readable(value: Any, *, top: bool = True) -> Any:
+    """A table would round a small gain to 0.000, and drop the keys of a mapping."""
+    if isinstance(value, dict):
+        items = {key: _readable(item, top=False) for key, item in value.items()}
+        return items if top else [f"{key}: {item}" for key, item in items.items()]
+    return f"{value:.7g}" if isinstance(value, float) else value

@@ -1,0 +1,69 @@
+"""Show what is read from a recording, or what a model holds."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from boltear.errors import BoltearError
+from boltear.methods import method_named
+from boltear.model_file import is_model_file, load_model
+from boltear.progress import SILENT, Progress
+from boltear.recordings import Recording, find_recordings, open_recording
+from boltear.recordings.folders import Contents, contents_of
+from boltear.recordings.formats import check_rate
+from boltear.recordings.label_track import labelled_regions
+
+
+@dataclass(frozen=True)
+class Inspection:
+    file: str
+    kind: Literal["recording", "model", "refused"]
+    facts: dict[str, Any]  # as JSON values
+    error: str | None = None  # why it was refused
+
+
+def inspect(
+    files: Iterable[str | PathLike[str]],
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[Inspection]:
+    """One result for each model, recording, or recording in a folder. Each is read through to its end."""
+    check_rate(rate_hz)
+    beside = cache(lambda folder: contents_of(folder, deep=False))
+    for path in find_recordings(files, progress):
+        try:
+            if is_model_file(path):
+                result = Inspection(str(path), "model", _model_facts(path))
+            else:
+                recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+                result = Inspection(str(path), "recording", _recording_facts(recording, beside))
+        except BoltearError as error:
+            result = Inspection(str(path), "refused", {}, str(error))
+        yield result
+
+
+def _model_facts(path: Path) -> dict[str, Any]:
+    model = load_model(path)
+    facts = {"method": model.method, "recipe": model.recipe, "labels": list(model.labels)}
+    return {**facts, "digest": model.digest, **method_named(model.method).describe(model)}
+
+
+def _recording_facts(recording: Recording, beside: Callable[[Path], Contents]) -> dict[str, Any]:
+    recording.check()
+    facts = {
+        "rate_hz": recording.rate_hz,
+        "channels": list(recording.channels),
+        "samples": recording.samples,
+        "duration_s": recording.rate_hz and recording.samples / recording.rate_hz,
+        "sound_channel": recording.sound_channel,
+        "gain": recording.gain,
+    }
+    if recording.rate_hz and (tracks := beside(recording.path.parent).tracks.get(recording.path)):
+        facts["labels"] = dict(Counter(label for _, label in labelled_regions(recording, tracks)))
+    return facts

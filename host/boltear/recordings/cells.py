@@ -1,0 +1,83 @@
+"""The text of a table's cells, as numbers."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Literal
+
+import numpy as np
+
+DecimalMark = Literal[".", ","] | None  # None: the table has not shown which
+
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
+}
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_WITH_COMMA = re.compile(r"[-+−]?[\d.]*,\d+([eE][-+]?\d+)?")
+_WITH_POINT = re.compile(r"[-+−]?[\d,]*\.\d+([eE][-+]?\d+)?")
+_TIME_OF_DAY = re.compile(
+    r"(?<![\d:+])(?:(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)|(\d{1,2}):(\d\d[.,]\d+))(:\d{3})?"
+)
+
+
+class AmbiguousNumberError(Exception):
+    """Its argument is a cell such as 1,234, in a table that does not show what a comma means."""
+
+
+def decimal_mark(cells: Iterable[str]) -> DecimalMark:
+    mark: DecimalMark = None
+    for cell in map(str.strip, cells):
+        if "," in cell and _WITH_COMMA.fullmatch(cell) and not _GROUPED["."].fullmatch(cell):
+            return ","
+        if mark is None and _WITH_POINT.fullmatch(cell):
+            mark = "."
+    return mark
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    return math.isfinite(number(cell, ".")) or math.isfinite(number(cell, ","))
+
+
+def number(cell: str, mark: DecimalMark) -> float:
+    """NaN for anything else."""
+    if mark != ",":
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    cell = cell.strip().replace("−", "-")
+    if mark is None and _EITHER_WAY.fullmatch(cell):
+        raise AmbiguousNumberError(cell)
+    if _GROUPED[mark or "."].fullmatch(cell):
+        cell = re.sub(rf"[^-\d{mark or '.'}]", "", cell)
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def numbers(cells: Sequence[str], mark: DecimalMark) -> np.ndarray:
+    """`number` of each cell, and quickly where all are plain."""
+    with suppress(ValueError):
+        if mark != ",":
+            return np.fromiter(map(float, cells), float, len(cells))
+        if "." not in (joined := "\0".join(cells)) and joined.count("\0") < len(cells):
+            return np.fromiter(map(float, joined.replace(",", ".").split("\0")), float, len(cells))
+    return np.array([number(cell, mark) for cell in cells])
+
+
+def time_of_day_s(cell: str) -> float:
+    """NaN if the cell has none. A date is passed over, so the order of its day and month cannot matter."""
+    found = _TIME_OF_DAY.search(cell)
+    if not found:
+        return math.nan
+    hours, minutes, seconds = found[1] or "0", found[2] or found[4], found[3] or found[5]
+    milliseconds = int(found[6][1:]) if found[6] else 0
+    return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", ".")) + milliseconds / 1000

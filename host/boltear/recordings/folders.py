@@ -1,0 +1,126 @@
+"""Sort what a folder holds into recordings, their label tracks, and strays."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+from boltear.progress import SILENT, Progress
+from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, first_lines
+from boltear.recordings.label_track import folded, is_label_track, owner_names
+
+_SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found")
+_PHYPHOX_META = ("device.csv", "time.csv")
+_FEWEST_TABLE_ROWS = 8
+_MOST_STRAYS_NAMED = 5
+
+
+@dataclass
+class Contents:
+    recordings: list[Path] = field(default_factory=list)  # with any folder that cannot be listed
+    tracks: dict[Path, list[Path]] = field(default_factory=dict)  # by recording
+    lone_tracks: list[Path] = field(default_factory=list)
+    strays: list[Path] = field(default_factory=list)
+
+
+def find_recordings(paths: Iterable[str | PathLike[str]], progress: Progress = SILENT) -> list[Path]:
+    """The files given, with each folder's recordings in its place.
+
+    A missing file or an empty folder stays in the list, for `open_recording` to refuse in its turn.
+    """
+    found = []
+    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
+        if path.is_dir():
+            contents = contents_of(path)
+            note_strays(path, contents.strays + contents.lone_tracks, progress)
+            found += contents.recordings or [path]
+        else:
+            found.append(path)
+    return found
+
+
+def contents_of(folder: Path, *, deep: bool = True) -> Contents:
+    contents = Contents()
+    _walk(folder, frozenset(), contents, deep)
+    contents.recordings.sort()
+    return contents
+
+
+def note_strays(folder: Path, strays: list[Path], progress: Progress) -> None:
+    if strays:
+        # Hidden files come last: the others could be recordings in a format that is not read.
+        ordered = sorted(strays, key=lambda path: (path.name.startswith("."), path))
+        names = ", ".join(str(path.relative_to(folder)) for path in ordered[:_MOST_STRAYS_NAMED])
+        more = ", ..." if len(strays) > _MOST_STRAYS_NAMED else ""
+        progress.note(f"{folder}: skipped {len(strays):,} stray file(s): {names}{more}")
+
+
+def _walk(folder: Path, ancestors: frozenset[Path], contents: Contents, deep: bool) -> None:
+    real = folder.resolve()
+    if real in ancestors:  # a link back up the tree
+        return
+    try:
+        entries = [(path, path.is_dir()) for path in sorted(folder.iterdir())]
+    except OSError:
+        contents.recordings.append(folder)
+        return
+    files = []
+    for path, is_folder in entries:
+        if _is_clutter(path):
+            contents.strays.append(path)
+        elif not is_folder:
+            files.append(path)
+        elif deep:
+            _walk(path, ancestors | {real}, contents, deep)
+    _sort_files(files, contents)
+
+
+def _is_clutter(path: Path) -> bool:
+    is_phyphox_meta = path.parent.name == "meta" and path.name in _PHYPHOX_META
+    return path.name.startswith((".", "~$")) or path.name in _SYSTEM_FOLDERS or is_phyphox_meta
+
+
+def _sort_files(files: list[Path], contents: Contents) -> None:
+    recordings, tracks = [], []
+    sounds = {folded(p.stem) for p in files if p.suffix.lower() in READER_OF_SUFFIX.keys() - TABLE_SUFFIXES}
+    for path in files:
+        if path.suffix.lower() not in TEXT_SUFFIXES:
+            (recordings if path.suffix.lower() in READER_OF_SUFFIX else contents.strays).append(path)
+            continue
+        try:
+            head = first_lines(path) if path.is_file() else []
+        except (OSError, UnicodeError):
+            recordings.append(path)  # it may be one, so it is to be refused and not skipped
+            continue
+        if is_label_track(path, head, beside_its_recording=bool(owner_names(path) & sounds)):
+            tracks.append(path)
+        else:
+            (recordings if _is_table(head) else contents.strays).append(path)
+    contents.recordings += recordings
+    _pair(recordings, tracks, contents)
+
+
+def _is_table(head: list[str]) -> bool:
+    lines = [line for line in head if line.strip()]
+    rows = sum(map(_is_mostly_digits, lines))
+    return rows >= _FEWEST_TABLE_ROWS and 2 * rows > len(lines)
+
+
+def _is_mostly_digits(line: str) -> bool:
+    return sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))
+
+
+def _pair(recordings: list[Path], tracks: list[Path], contents: Contents) -> None:
+    by_name = defaultdict(list)
+    for path in recordings:
+        by_name[folded(path.stem)].append(path)
+        by_name[folded(path.name)].append(path)
+    for track in tracks:
+        owners = next((by_name[n] for n in sorted(owner_names(track), reverse=True) if n in by_name), [])
+        if not owners and len(recordings) == len(tracks) == 1:  # Audacity suggests the name "Labels 1.txt"
+            owners = recordings
+        for owner in owners:
+            contents.tracks.setdefault(owner, []).append(track)
+        if not owners:
+            contents.lone_tracks.append(track)

@@ -1,0 +1,111 @@
+"""Audacity label tracks: which recording each belongs to, and the regions that it marks."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from boltear.errors import BoltearError
+from boltear.recordings.recording import Recording
+from boltear.recordings.source import reading
+from boltear.recordings.table import open_text
+
+POINT_REACH_S = 0.5
+
+_TIME = r"-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
+_LABEL_LINE = re.compile(rf"({_TIME})\t({_TIME})(?:\t(.*))?")
+_AS_AUDACITY_WRITES = re.compile(r"\d+[.,]\d{6}\t\d+[.,]\d{6}\t\d*")
+_NUMBERS = re.compile(r"([-+\d.,eE\s]|nan|NaN)*")
+_FREQUENCY_LINE = "\\\t"  # under a spectral label
+_NAME_ENDINGS = re.compile(r"([ ._-]+(audacity|labels?|label[ _-]?track)( ?\d+)?)+$")
+_OVERHANG_S = 0.1  # players and encoders differ a little on where a recording ends
+
+
+@dataclass(frozen=True)
+class Mark:
+    start_s: float
+    end_s: float
+    label: str
+    line: int
+
+
+def is_label_track(path: Path, head: Sequence[str], *, beside_its_recording: bool = False) -> bool:
+    """Whether a .txt file that starts with these lines is a label track and not a table."""
+    lines = [line.rstrip("\n") for line in head if line.strip()]
+    first = _LABEL_LINE.fullmatch(lines[0]) if lines else None
+    if path.suffix.lower() != ".txt" or not first:
+        return False
+    if beside_its_recording or any(line.startswith(_FREQUENCY_LINE) for line in lines):
+        return True
+    found = [match for line in lines if (match := _LABEL_LINE.fullmatch(line))]
+    return all(_seconds(match[1]) <= _seconds(match[2]) for match in found) and (
+        any(not _NUMBERS.fullmatch(match[3] or "") for match in found)
+        or all(map(_AS_AUDACITY_WRITES.fullmatch, lines))
+    )
+
+
+def owner_names(track: Path) -> set[str]:
+    """What the track's recording may be called, with or without its extension."""
+    return {folded(track.stem), _NAME_ENDINGS.sub("", folded(track.stem))}
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def read_marks(track: Path) -> list[Mark]:
+    marks = []
+    with reading(track, "UTF-8 text", UnicodeError), open_text(track, "strict") as file:
+        for line, text in enumerate(file, 1):
+            if not text.strip() or text.startswith(_FREQUENCY_LINE):
+                continue
+            found = _LABEL_LINE.fullmatch(text.rstrip("\n"))
+            if not found or _seconds(found[2]) < _seconds(found[1]):
+                raise BoltearError(
+                    f"{track}: line {line} is not a start, a later end and a label, separated by tabs. "
+                    "Export the labels from Audacity again."
+                )
+            label = unicodedata.normalize("NFC", (found[3] or "").strip())
+            if not label:
+                raise BoltearError(f"{track}: the label on line {line} has no text. Name it, or remove it.")
+            marks.append(Mark(_seconds(found[1]), _seconds(found[2]), label, line))
+    return marks
+
+
+def labelled_regions(recording: Recording, tracks: Iterable[Path]) -> list[tuple[Recording, str]]:
+    """Each mark's part of the recording, and its label, in order of time."""
+    length_s = recording.samples / recording.known_rate_hz()
+    marks = {}
+    for track in tracks:
+        for mark in read_marks(track):
+            if mark.end_s > length_s + _OVERHANG_S:
+                raise BoltearError(
+                    f"{track}: the label on line {mark.line} ends at {mark.end_s:g} s, but {recording.name} "
+                    f"lasts {length_s:g} s. Remove the label, or check that the two belong together."
+                )
+            marks[mark.start_s, mark.end_s, mark.label] = mark  # a track exported twice counts once
+    ordered = [marks[key] for key in sorted(marks)]
+    regions = []
+    for place, mark in enumerate(ordered):
+        start_s, end_s = mark.start_s, mark.end_s
+        if start_s == end_s:
+            start_s, end_s = _around(start_s, ordered[max(place - 1, 0) : place + 2])
+        regions.append((recording.region(max(start_s, 0), min(end_s, length_s)), mark.label))
+    return regions
+
+
+def _around(point_s: float, neighbours: Iterable[Mark]) -> tuple[float, float]:
+    """A point's region stops at the edge of the next region, or halfway to the next point."""
+    start_s, end_s = point_s - POINT_REACH_S, point_s + POINT_REACH_S
+    for other in neighbours:
+        halfway_s = (point_s + other.start_s) / 2 if other.start_s == other.end_s else None
+        if other.end_s < point_s:
+            start_s = max(start_s, halfway_s or other.end_s)
+        elif other.start_s > point_s:
+            end_s = min(end_s, halfway_s or other.start_s)
+    return start_s, end_s
+
+
+def _seconds(text: str) -> float:
+    return float(text.replace(",", "."))
