@@ -27,7 +27,7 @@ def scene(seconds, bursts=(), seed=0):
 @cache
 def tiny_model(target="rattle", seed=0):
     """A boltear Model. Another seed or target gives another digest."""
-    features = FEATURES[1:6] + FEATURES[-10:]
+    features = (*FEATURES[1:6], *FEATURES[26:33], "ring", "modes", "flux")
     sounds = scene(3, seed=seed), scene(3, [(0, 3)], seed)
     rows = [FrameStream(build_tables(features)).feed(sound).features for sound in sounds]
     fitted = RandomForestClassifier(8, max_leaf_nodes=8, random_state=seed)

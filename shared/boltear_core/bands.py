@@ -88,7 +88,7 @@ def mix_features(term: ptr32, levels: ptr32, features: ptr32):
     """Each feature is a weighted sum of levels: a row of the DCT, a ratio, or one level as it is.
 
     The table is the count of features, then per feature its length in bytes and its terms: an index and
-    a Q12 weight. Levels are below 2**14 and a feature's weights sum to less than 2**16 in size.
+    a Q12 weight. Levels are below 2**15 and a feature's weights sum to less than 2**16 in size.
     """
     count = term[0]
     term = ptr32(int(term) + 4)

@@ -5,6 +5,7 @@ from array import array
 from collections import namedtuple
 
 from boltear_core.bands import OCTAVE, mix_features, sum_bands, take_logs
+from boltear_core.context import CONTEXT_WORDS, ZONE_BINS, ZONES, follow_context, match_peaks
 from boltear_core.framing import (
     ENERGY,
     EXPONENT,
@@ -27,8 +28,11 @@ MAX_FEATURES = const(128)
 PLAIN_SHIFT = const(16)  # a word's top 16 bits are the sample: no gain
 
 # Tables are little-endian 32-bit words as bytes, computed on the workstation for each model.
-Tables = namedtuple("Tables", ("hann", "twiddles", "unpacking", "filterbank", "mantissas", "mixing"))
-Buffers = namedtuple("Buffers", ("history", "meter", "gate", "frame", "spare", "levels", "features"))
+# `modes` is empty for a model with no context features.
+Tables = namedtuple("Tables", ("hann", "twiddles", "unpacking", "filterbank", "mantissas", "modes", "mixing"))
+Buffers = namedtuple(
+    "Buffers", ("history", "meter", "gate", "frame", "spare", "slopes", "context", "levels", "features")
+)
 
 
 def zeros(words: int) -> "array[int]":
@@ -36,16 +40,24 @@ def zeros(words: int) -> "array[int]":
 
 
 def new_buffers() -> Buffers:
-    # The spare buffer also takes the power: two words a bin, and a last block may reach three bins further.
-    sizes = FRAME, METER_WORDS, GATE_WORDS, FRAME, 2 * (BINS + 3), MAX_FEATURES, MAX_FEATURES
-    return Buffers(*(zeros(words) for words in sizes))
+    return Buffers(
+        history=zeros(FRAME),
+        meter=zeros(METER_WORDS),
+        gate=zeros(GATE_WORDS),
+        frame=zeros(FRAME),
+        spare=zeros(2 * (BINS + 3)),  # also the power: two words a bin, and a last block may overhang
+        slopes=zeros(ZONES * ZONE_BINS),
+        context=zeros(CONTEXT_WORDS),
+        levels=zeros(MAX_FEATURES),
+        features=zeros(MAX_FEATURES),
+    )
 
 
 @micropython.native
 def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
     """Returns 1 if the gate is open, and then `buffers.features` are this frame's."""
-    hann, twiddles, unpacking, filterbank, mantissas, mixing = tables
-    history, meter, gate, frame, spare, levels, features = buffers
+    hann, twiddles, unpacking, filterbank, mantissas, modes, mixing = tables
+    history, meter, gate, frame, spare, slopes, context, levels, features = buffers
 
     take_hop(history, words, meter, shift)
     normalise_frame(frame, window_frame(frame, history, hann, meter), meter)
@@ -53,7 +65,8 @@ def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffer
     take_logs(levels, 1, mantissas)
     scaled_level = levels[0]
     level = scaled_level + OCTAVE * meter[EXPONENT]
-    if not pass_gate(gate, level, margin):
+    gate_open = pass_gate(gate, level, margin)
+    if not gate_open and len(modes) == 0:  # the context must hear the quiet frames too
         return 0
 
     transform(frame, spare, twiddles)
@@ -63,5 +76,8 @@ def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffer
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
     levels[count] = scaled_level
     levels[count + 1] = level
+    if len(modes):
+        match_peaks(spare, slopes, modes, context)
+        follow_context(context, levels, count)
     mix_features(mixing, levels, features)
-    return 1
+    return gate_open

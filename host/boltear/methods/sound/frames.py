@@ -34,7 +34,7 @@ class FrameStream:
         self._tables = tables
         self._gate_margin = gate_margin
         self._columns = int.from_bytes(tables.mixing[:4], "little")
-        self._buffers = new_buffers()
+        self.buffers = new_buffers()
         self._pending = np.empty(0, np.int32)
         self._primed = False
 
@@ -43,11 +43,11 @@ class FrameStream:
         whole = len(words) - len(words) % HOP
         hops, self._pending = words[:whole].reshape(-1, HOP), words[whole:]
         if len(hops) and not self._primed:
-            take_hop(self._buffers.history, hops[0], self._buffers.meter, PLAIN_SHIFT)
+            take_hop(self.buffers.history, hops[0], self.buffers.meter, PLAIN_SHIFT)
             hops, self._primed = hops[1:], True
         features = np.zeros((len(hops), self._columns), np.int32)
         gate = np.empty((3, len(hops)), np.int32)
-        _analyse_hops(hops, self._gate_margin, self._tables, self._buffers, features, gate)
+        _analyse_hops(hops, self._gate_margin, self._tables, self.buffers, features, gate)
         return Frames(features, gate[0].astype(bool), gate[1], gate[2])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from boltear.errors import BoltearError
 from boltear.forest import Forest
 from boltear.methods.sound.frames import Frames, FrameStream
-from boltear.methods.sound.tables import FEATURES, build_tables
+from boltear.methods.sound.tables import FEATURES, MODE_BINS, build_tables
 from boltear.model_file import Model
 from boltear_core.events import MAX_WINDOW
 from boltear_core.features import Tables
@@ -23,10 +23,11 @@ class FrameForest:
     features: tuple[str, ...]
     gate_margin: int  # over the running background, as log2 of energy in Q8
     forest: Forest
+    modes: tuple[int, ...] = ()  # the target's pattern of resonances, if a feature uses it
 
     @cached_property
     def tables(self) -> Tables:
-        return build_tables(self.features)
+        return build_tables(self.features, self.modes)
 
     @property
     def trees(self) -> int:
@@ -75,6 +76,7 @@ class SoundModel:
                     "labels": list(part.labels),
                     "features": list(part.features),
                     "gate_margin": part.gate_margin,
+                    "modes": list(part.modes),
                 }
                 arrays |= {f"{name}_{key}": array for key, array in part.forest.to_arrays().items()}
         return Model("sound", recipe, labels, settings, arrays)
@@ -97,6 +99,9 @@ def _stored_forest(model: Model, name: str) -> FrameForest:
     labels, features = tuple(stored["labels"]), tuple(stored["features"])
     if not set(features) <= set(FEATURES) or len(set(features)) != len(features):
         raise ValueError("it names unknown features")
+    modes = tuple(map(int, stored["modes"]))
+    if len(modes) not in (0, MODE_BINS):
+        raise ValueError("its pattern of resonances has the wrong length")
     arrays = {key.removeprefix(f"{name}_"): array for key, array in model.arrays.items()}
     forest = Forest.from_arrays(arrays, len(features), len(labels))
-    return FrameForest(labels, features, int(stored["gate_margin"]), forest)
+    return FrameForest(labels, features, int(stored["gate_margin"]), forest, modes)

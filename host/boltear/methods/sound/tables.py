@@ -5,7 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from boltear_core import context
 from boltear_core.bands import OCTAVE
+from boltear_core.context import ZONES
 from boltear_core.features import Tables
 from boltear_core.framing import FRAME, HOP, RATE_HZ
 from boltear_core.spectrum import BINS
@@ -15,7 +17,32 @@ PACKETS = 2**PACKET_LEVELS
 MFCC_FEATURES = tuple(f"mfcc{order}" for order in range(MELS))
 WPES_FEATURES = tuple(f"wpes{packet}" for packet in range(PACKETS))
 PAPER_FEATURES = MFCC_FEATURES + WPES_FEATURES
-FEATURES = PAPER_FEATURES
+MODE_BINS = ZONES * context.ZONE_BINS
+
+
+def _over_zones(word: int, *weights: int) -> dict[int, int]:
+    return {zone * context.ROW_WORDS + word: weight for zone, weight in enumerate(weights) if weight}
+
+
+# Each context feature as weights on the words of boltear_core.context.
+_CONTEXT_TERMS = {
+    "modes": _over_zones(context.MODES, 1, 1, 1, 1),
+    "modes_low": _over_zones(context.MODES, 1, 1, 0, 0),
+    "modes_high": _over_zones(context.MODES, 0, 0, 1, 1),
+    "modes_brief": {context.MODES_BRIEF: 1},
+    "impulsiveness": {context.IMPULSIVENESS: 1},
+    "attack": {context.ATTACK: 1},
+    "lull": {context.LULL: 1},
+    "tilt_low": _over_zones(context.SHARE, -1, 1, 0, 0),
+    "tilt_middle": _over_zones(context.SHARE, 0, -1, 1, 0),
+    "tilt_high": _over_zones(context.SHARE, 0, 0, -1, 1),
+    "treble": _over_zones(context.SHARE, 0, 1, 1, 1),
+}
+for _name, _word in ("ring", context.RING), ("rise", context.RISE), ("flux", context.FLUX):
+    _CONTEXT_TERMS[_name] = _over_zones(_word, 0, 1, 1, 1)
+    _CONTEXT_TERMS |= {f"{_name}{zone}": {zone * context.ROW_WORDS + _word: 1} for zone in range(ZONES)}
+CONTEXT_FEATURES = tuple(_CONTEXT_TERMS)
+FEATURES = PAPER_FEATURES + CONTEXT_FEATURES
 
 _BLOCK_BINS = 4
 _NEGLIGIBLE = 2e-8  # a weight this far below the bands' floor changes nothing
@@ -47,32 +74,47 @@ def packet_filters() -> np.ndarray:
     return filters
 
 
-def build_tables(features: Sequence[str]) -> Tables:
-    """Tables that make the kernels compute these features, in this order, and nothing else."""
-    filters = np.vstack([mel_filters(), packet_filters()])
-    mixing = _mixing()[[PAPER_FEATURES.index(name) for name in features]]
-    used = np.flatnonzero(mixing[:, : len(filters)].any(axis=0))
-    mixing = np.hstack([mixing[:, used], mixing[:, len(filters) :]])
+def zone_filters() -> np.ndarray:
+    zone_of_bin = (np.arange(BINS) - context.FIRST_BIN) // context.ZONE_BINS
+    return (zone_of_bin == np.arange(ZONES)[:, None]).astype(float)
+
+
+def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
+    """Tables that make the kernels compute these features, in this order, and nothing else.
+
+    `modes` is the target's pattern of resonances; without it the modes features are zero.
+    """
+    filters = np.vstack([zone_filters(), mel_filters(), packet_filters()])
+    mixing = _mixing()[[FEATURES.index(name) for name in features]]
+    has_context = not set(features) <= set(PAPER_FEATURES)
+    used = mixing[:, : len(filters)].any(axis=0)
+    used[:ZONES] = has_context
+    mixing = np.hstack([mixing[:, np.flatnonzero(used)], mixing[:, len(filters) :]])
     return Tables(
         hann=_words(2**14 * np.sin(np.pi * np.arange(HOP) / FRAME) ** 2),
         twiddles=_words(_turns(np.outer(np.arange(64), (1, 2, 3)) / HOP)),
         unpacking=_words(_unpacking()),
         filterbank=_lists([_blocks(weights) for weights in filters[used]]),
         mantissas=_words(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)),
+        modes=_words(list(modes) or [0] * MODE_BINS) if has_context else b"",
         mixing=_lists([np.c_[np.flatnonzero(row), row[row != 0]] for row in mixing]),
     )
 
 
 def _mixing() -> np.ndarray:
-    """Each feature's Q12 weights on the bands' levels, the frame's level on their scale, and its true one."""
+    """Each feature's Q12 weights on: the bands, the frame's level on their scale, its true one, the context."""
     dct = np.sqrt(2 / MELS) * np.cos(np.pi * np.outer(np.arange(MELS), np.arange(MELS) + 0.5) / MELS)
     dct[0] /= np.sqrt(2)
-    mixing = np.zeros((len(PAPER_FEATURES), MELS + PACKETS + 2))
-    mixing[:MELS, :MELS] = np.rint(2**12 * dct)
-    mixing[MELS:, MELS:-2] = 2**12 * np.eye(PACKETS)
+    scaled_level = ZONES + MELS + PACKETS
+    mixing = np.zeros((len(FEATURES), scaled_level + 2 + context.CONTEXT_WORDS))
+    mixing[:MELS, ZONES : ZONES + MELS] = np.rint(2**12 * dct)
+    mixing[MELS : MELS + PACKETS, ZONES + MELS : scaled_level] = 2**12 * np.eye(PACKETS)
     # Taking the frame's level from every band makes a feature independent of gain. mfcc0 gets it back.
-    mixing[:, -2] = -mixing.sum(axis=1)
-    mixing[0, -1] = -mixing[0, -2]
+    mixing[:, scaled_level] = -mixing.sum(axis=1)
+    mixing[0, scaled_level + 1] = -mixing[0, scaled_level]
+    for row, terms in enumerate(_CONTEXT_TERMS.values(), len(PAPER_FEATURES)):
+        for word, weight in terms.items():
+            mixing[row, scaled_level + 2 + word] = 2**12 * weight
     return mixing
 
 
