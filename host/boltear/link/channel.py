@@ -1,0 +1,126 @@
+"""Requests and replies over a serial port. The host does all the retrying."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from typing import Any, Protocol
+
+import serial
+
+from boltear.errors import BoltearError
+from boltear_core import wire
+
+DEFAULT_BAUD = 115_200
+_READ_S = 0.05
+_FIRST_RETRY_S = 0.5
+
+# The makers of the boards' USB interfaces: Raspberry Pi, Espressif, MicroPython, Silicon Labs, WCH, FTDI.
+_BOARD_VENDORS = {0x2E8A, 0x303A, 0xF055, 0x10C4, 0x1A86, 0x0403}
+
+
+class LinkError(BoltearError):
+    """The port cannot be used, or the node has gone. Connecting again may work."""
+
+
+class NoAnswer(LinkError):
+    """The port is open, but no node that speaks this protocol is behind it."""
+
+
+class Port(Protocol):
+    """The part of pyserial's interface that the link uses."""
+
+    @property
+    def in_waiting(self) -> int: ...
+    def read(self, size: int, /) -> bytes: ...
+    def write(self, data: bytes, /) -> int | None: ...
+    def close(self) -> None: ...
+
+
+def attached_boards() -> list[str]:
+    from serial.tools.list_ports import comports
+
+    return sorted(port.device for port in comports() if port.vid in _BOARD_VENDORS)
+
+
+def find_port(port: str | None) -> str:
+    """`port`, or else that of the one board attached."""
+    if port:
+        return port
+    found = attached_boards()
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise LinkError(f"Several boards are attached: {', '.join(found)}. Choose one with --port.")
+    raise LinkError(
+        "No board is attached. Plug one in with a data cable, or give --port "
+        "(`boltear emulate` prints its port)."
+    )
+
+
+def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
+    try:
+        port = serial.serial_for_url(name, baud, timeout=_READ_S, write_timeout=5, exclusive=True)
+    except (OSError, ValueError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        if "lock" in str(error):
+            cause = "another program is using it"
+        raise LinkError(
+            f"{name}: cannot open the port ({cause}). Check the name and the cable, that you may use it "
+            "(on Linux, the dialout group), and that `boltear monitor` or a terminal does not have it open."
+        ) from error
+    return port
+
+
+class Channel:
+    """`timeout_s` is how long a request is retried."""
+
+    def __init__(self, name: str, port: Port, timeout_s: float) -> None:
+        self.name = name
+        self.timeout_s = timeout_s
+        self._port = port
+        self._frames = wire.Deframer(wire.REPLY, wire.MAX_REPLY)
+        # A reply to an earlier program's request may still be on its way.
+        self._number = int.from_bytes(os.urandom(4))
+
+    def ask(self, op: str, data: bytes = b"", **fields: Any) -> tuple[dict[str, Any], bytes]:
+        """The reply's fields and data. The node may get the request more than once."""
+        self._number = (self._number + 1) % 2**32
+        # MicroPython's JSON does not join surrogate pairs, so text goes as UTF-8.
+        text = json.dumps({"op": op, **fields}, ensure_ascii=False, separators=(",", ":"))
+        request = wire.encode(wire.REQUEST, self._number, text, data)
+        deadline, patience_s = time.monotonic() + self.timeout_s, _FIRST_RETRY_S
+        while time.monotonic() < deadline:
+            try:
+                self._port.write(request)
+                reply = self._await_reply(patience_s, deadline)
+            except OSError as error:
+                raise LinkError(f"{self.name}: the link broke ({error}). Check the cable.") from error
+            if reply and "error" in reply[0]:
+                raise BoltearError(f"{self.name}: the node refused `{op}`: {reply[0]['error']}")
+            if reply:
+                return reply
+            patience_s *= 1.5
+        raise NoAnswer(
+            f"{self.name}: no boltear node answered in {self.timeout_s:g} s. Check the port and the cable. "
+            "A new board, or one set up by another version of boltear, needs `boltear flash` first."
+        )
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.close()
+
+    def _await_reply(self, patience_s: float, deadline: float) -> tuple[dict[str, Any], bytes] | None:
+        """None after a damaged frame or `patience_s` of silence."""
+        heard = time.monotonic()
+        while time.monotonic() < min(heard + patience_s, deadline):
+            data = self._port.read(max(1, self._port.in_waiting))
+            if data:
+                heard = time.monotonic()
+            messages = [wire.decode(frame) for frame in self._frames.feed(data)]
+            for message in messages:
+                if message and message[0] == self._number:
+                    return message[1:]
+            if None in messages:
+                break
+        return None

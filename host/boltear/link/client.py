@@ -1,0 +1,134 @@
+"""A connection to one node: who it is, what it is doing, and its log."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, Self
+
+from boltear.link.channel import DEFAULT_BAUD, Channel, LinkError, find_port, open_port
+from boltear.link.records import (
+    STREAMS,
+    Anchor,
+    Identity,
+    Page,
+    Record,
+    Status,
+    Stream,
+    faults_in,
+    level_dbfs,
+    read_event,
+    read_note,
+    read_summary,
+)
+from boltear.progress import SILENT, Progress
+from boltear_core import records
+
+TIMEOUT_S = 10  # an ESP32 reboots when its port is opened
+_ANCHOR_INTERVAL_MS = 600_000
+_PROMPT_S = 1  # a round trip this short gives an anchor that is good to half of it
+
+
+class Node:
+    """Use it from one thread, in a `with` block. Every call may raise LinkError."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.port = channel.name
+        self._left: Anchor | None = None
+        self._greet()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.channel.close()
+
+    def sync(self, progress: Progress = SILENT) -> None:
+        """Have the node write what it holds in RAM, because only written records can be read.
+
+        A write may pause its microphone, so a host that polls should leave the node to its own pace.
+        An emulator that is playing faster than real time is waited for.
+        """
+        while self.channel.ask("sync")[0]["ahead"]:
+            progress.step("Waiting for the emulator to finish its input")
+            time.sleep(0.05)
+
+    def status(self) -> Status:
+        """Also leaves the time with the node, for whichever host comes next."""
+        for _ in range(3):
+            asked_s = time.time()
+            fields, data = self.channel.ask("status")
+            answered_s = time.time()
+            if answered_s - asked_s < _PROMPT_S:
+                break
+        if (fields["epoch"], fields["boot"]) != (self.identity.epoch, self._boot):
+            self._greet()
+            return self.status()
+        anchor = Anchor(fields["boot"], fields["uptime_ms"], (asked_s + answered_s) / 2)
+        self._leave(anchor)
+        split = records.size(records.SUMMARY)
+        model = self.identity.model or "", self.identity.label or ""
+        return Status(
+            self.identity,
+            anchor,
+            fields["state"],
+            faults_in(fields["faults"]),
+            level_dbfs(fields["level"]),
+            fields["sound"],
+            read_event(None, data[split:], *model) if data[split:] else None,
+            read_summary(None, data[:split]),
+            {stream: range(*fields[stream]) for stream in STREAMS},
+            fields["crash"],
+            fields["refusal"],
+            fields["free_bytes"],
+        )
+
+    def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
+        """The records of `self.identity.epoch` from `cursor` on. Nothing is deleted from the node."""
+        size = records.size(records.LAYOUTS[stream])
+        while True:
+            fields, data = self.channel.ask("read", stream=stream, cursor=cursor)
+            if fields["epoch"] != self.identity.epoch:
+                raise LinkError(f"{self.port}: the node was wiped or swapped while being read. Try again.")
+            raw = (data[offset : offset + size] for offset in range(0, len(data), size))
+            whole = tuple(
+                _record(stream, seq, record, fields)
+                for seq, record in enumerate(raw, fields["first"])
+                if records.is_whole(record)
+            )
+            if fields["next"] > cursor:
+                yield Page(stream, whole, fields["next"] - cursor - len(whole), fields["next"])
+            cursor = fields["next"]
+            if cursor >= fields["end"]:
+                return
+
+    def _greet(self) -> None:
+        fields, _ = self.channel.ask("hello")
+        self._boot = fields.pop("boot")
+        self._left = None
+        self.identity = Identity(name=fields["settings"].get("name") or fields["id"], **fields)
+
+    def _leave(self, anchor: Anchor) -> None:
+        if not self._left or anchor.uptime_ms - self._left.uptime_ms > _ANCHOR_INTERVAL_MS:
+            utc_ms = round(anchor.utc_s * 1000)
+            self.channel.ask("anchor", boot=anchor.boot, uptime_ms=anchor.uptime_ms, utc_ms=utc_ms)
+            self._left = anchor
+
+
+def connect(port: str | None = None, *, baud: int = DEFAULT_BAUD, timeout_s: float = TIMEOUT_S) -> Node:
+    """Open a serial port or pyserial URL, and shake hands. With one board attached, `port` is optional."""
+    name = find_port(port)
+    channel = Channel(name, open_port(name, baud), timeout_s)
+    try:
+        return Node(channel)
+    except BaseException:
+        channel.close()
+        raise
+
+
+def _record(stream: Stream, seq: int, record: bytes, fields: dict[str, Any]) -> Record:
+    if stream == "events":
+        return read_event(seq, record, fields["model"], fields["label"])
+    return read_summary(seq, record) if stream == "summaries" else read_note(seq, record)

@@ -1,0 +1,189 @@
+"""What a node says of itself and of its past.
+
+A node has no calendar. Its times (`*_ms`) count from the start of a numbered boot, and anchors tie a
+boot to UTC. Its log has three streams, each numbered from 0 within the log's random `epoch`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from boltear_core import records
+
+Stream = Literal["events", "summaries", "notes"]
+STREAMS: tuple[Stream, ...] = get_args(Stream)
+
+# In the order of boltear_core.records' kinds.
+NoteKind = Literal[
+    "boot",
+    "microphone dead",
+    "microphone stuck",
+    "microphone clipping",
+    "crash",
+    "watchdog",
+    "model",
+    "storage",
+]
+NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
+
+State = Literal["listening", "no model", "input ended", "recording", "updating", "recovering"]
+
+# The kernels' constants are not imported, because that would load numba.
+RATE_HZ = 20_000
+HOP = 256
+_FULL_SCALE_LEVEL = 37.585 * 256  # log2, in Q8, of a windowed frame's energy at an RMS of 32,768
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The handshake."""
+
+    id: str  # of the hardware
+    name: str  # given at `flash`; the id until then
+    board: str
+    runtime: str
+    epoch: str  # of the log: a wiped node has a new one
+    model: str | None  # its digest
+    label: str | None  # that model's target
+    settings: dict[str, Any]
+    baud: int  # 0 where a baud rate does not limit the port
+    chunk_bytes: int
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """At `uptime_ms` of `boot`, a host's clock read `utc_s` (seconds since 1970)."""
+
+    boot: int
+    uptime_ms: int
+    utc_s: float
+
+
+@dataclass(frozen=True)
+class Event:
+    seq: int | None  # None while it lasts
+    boot: int
+    start_ms: int
+    end_ms: int
+    start_s: float  # in the sound heard since this boot began listening, as `detect` counts
+    end_s: float
+    label: str
+    confidence: float
+    model: str  # the digest of the model that made it
+    cut_short: bool  # by a power cut, crash, update or recording: the sound may have gone on
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Up to an hour of one boot. A boot's summaries follow on from each other, from 0 ms."""
+
+    seq: int | None  # None while it runs; (boot, start_ms) is the same before and after
+    boot: int
+    start_ms: int
+    end_ms: int
+    listened_s: float
+    idle_s: float  # no model yet, or an emulator's input had ended: neither listening nor a gap
+    paused_s: float  # for writes to flash, updates and recordings
+    dropped_s: float  # samples lost because the node fell behind
+    deaf_s: float  # the microphone was dead or stuck
+    target_s: float  # within events
+    events: int  # that began in it, even if the log has since dropped them
+    level_dbfs: float | None  # the mean
+    clipped_samples: int
+    faults: tuple[NoteKind, ...]  # present at any time in it
+    anchor: Anchor | None  # the newest that any host had left in this boot
+
+    @property
+    def gap_s(self) -> float:
+        return self.paused_s + self.dropped_s + self.deaf_s
+
+
+@dataclass(frozen=True)
+class Note:
+    """A boot, or the onset of a fault."""
+
+    seq: int
+    boot: int
+    uptime_ms: int
+    kind: NoteKind
+    detail: str
+
+    @property
+    def is_fault(self) -> bool:
+        return self.kind != "boot"
+
+
+Record = Event | Summary | Note
+
+
+@dataclass(frozen=True)
+class Page:
+    """Part of a stream. Store its records and `cursor` in one transaction."""
+
+    stream: Stream
+    records: tuple[Record, ...]
+    missing: int  # records since the previous cursor that the node has dropped or that are damaged
+    cursor: int  # where to read from next
+
+
+@dataclass(frozen=True)
+class Status:
+    identity: Identity
+    anchor: Anchor  # of this contact; it has the present boot and uptime
+    state: State
+    faults: tuple[NoteKind, ...]  # present now
+    level_dbfs: float | None  # over the last second
+    sound: str | None  # the label with the most votes in the newest frame; None if the gate is shut
+    event: Event | None  # going on now; it enters the log when it ends
+    summary: Summary  # the running one, not yet in the log
+    held: dict[Stream, range]  # the sequence numbers that can be read
+    last_crash: str | None
+    refusal: str | None  # why the last update was undone
+    free_bytes: int | None
+
+
+def level_dbfs(level: int) -> float | None:
+    """A level of the gate's, in dB below a full-scale square wave. 0 stands for none."""
+    return round((level - _FULL_SCALE_LEVEL) * 3.0103 / 256, 1) if level else None
+
+
+def faults_in(bits: int) -> tuple[NoteKind, ...]:
+    return tuple(kind for bit, kind in enumerate(NOTE_KINDS) if bits >> bit & 1)
+
+
+def read_event(seq: int | None, record: bytes, model: str, label: str) -> Event:
+    boot, start_ms, length_ms, hop, hops, per_mille, cut = records.unpack(records.EVENT, record)
+    times = start_ms, start_ms + length_ms, _seconds(hop), _seconds(hop + hops)
+    return Event(seq, boot, *times, label, per_mille / 1000, model, bool(cut))
+
+
+def read_summary(seq: int | None, record: bytes) -> Summary:
+    values = records.unpack(records.SUMMARY, record)
+    boot, start_ms, length_ms, listened, idle_ms, paused_ms, dropped_ms, deaf_ms = values[:8]
+    target, events, level, clipped, faults, anchor_ms, utc_ms = values[8:]
+    return Summary(
+        seq,
+        boot,
+        start_ms,
+        end_ms=start_ms + length_ms,
+        listened_s=_seconds(listened),
+        idle_s=idle_ms / 1000,
+        paused_s=paused_ms / 1000,
+        dropped_s=dropped_ms / 1000,
+        deaf_s=deaf_ms / 1000,
+        target_s=_seconds(target),
+        events=events,
+        level_dbfs=level_dbfs(level),
+        clipped_samples=clipped,
+        faults=faults_in(faults),
+        anchor=Anchor(boot, anchor_ms, utc_ms / 1000) if utc_ms else None,
+    )
+
+
+def read_note(seq: int, record: bytes) -> Note:
+    boot, uptime_ms, kind, text = records.unpack(records.NOTE, record)
+    detail = text.to_bytes(records.NOTE[-1], "little").rstrip(b"\0").decode(errors="ignore")
+    return Note(seq, boot, uptime_ms, NOTE_KINDS[kind], detail)
+
+
+def _seconds(hops: int) -> float:
+    return hops * HOP / RATE_HZ
