@@ -1,0 +1,46 @@
+"""The tap test: a joint's torque level, from a recording of hammer taps."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boltear.methods import TrainOptions, Verdict
+from boltear.progress import Progress
+from boltear.report import Report
+
+if TYPE_CHECKING:
+    from boltear.model_file import Model
+    from boltear.recordings import Dataset, Recording
+
+OPTIONS = ("target",)
+
+
+def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+    from boltear.methods.tap import training
+
+    return training.train(dataset, options, progress)
+
+
+def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
+    from boltear.methods.tap import training
+
+    return training.evaluate(model, dataset, progress)
+
+
+def classifier(model: "Model") -> Callable[["Recording"], Verdict]:
+    from boltear.methods.tap.classifier import Classifier
+
+    return Classifier.from_model(model).classify
+
+
+def describe(model: "Model") -> dict[str, Any]:
+    from boltear.methods.tap.classifier import Classifier
+
+    classifier = Classifier.from_model(model)
+    return {**model.settings, "steps": classifier.series.describe(model.labels)}
+
+
+def synthesise(folder: Path, seed: int) -> None:
+    from boltear.methods.tap.synthetic import write_demo
+
+    write_demo(folder, seed)

@@ -1,0 +1,153 @@
+"""The field recipe: from the loosest level up, ask "is it tighter than this?" of several physical cues.
+
+Each cue scores a tap near -1 for no and +1 for yes. Its weight is what its scores were worth on training
+joints that it had not been fitted to, so a cue that only tells joints apart gets none.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from boltear.methods.tap import stored
+from boltear.methods.tap.field_features import LINE_HZ
+from boltear.methods.tap.folds import Origins, in_series, logistic_weights, sigmoid
+from boltear.methods.tap.taps import Features, rows
+
+PROFILES = ("balance", "sharpness", "attack", "damping", "ring time", "line pattern")
+CUES = (*PROFILES, "line shift")
+
+_SHRINKAGE = 3.0  # heavy: a few joints cannot show how features vary together
+_LEAST_SD = 0.05  # dB
+_SCORE_LIMIT = 1.5  # no single cue, however far out, may shout down the rest
+_SHIFTS = np.linspace(-0.008, 0.008, 161)
+_LEAST_SHIFT = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A shrunk linear discriminant over one group of features."""
+
+    direction: np.ndarray
+    offset: float
+
+    @classmethod
+    def fit(cls, values: np.ndarray, tighter: np.ndarray) -> Self:
+        means = np.array([values[~tighter].mean(axis=0), values[tighter].mean(axis=0)])
+        residuals = values - means[tighter.astype(int)]
+        sd = np.maximum(residuals.std(axis=0), _LEAST_SD)
+        residuals, gap = residuals / sd, (means[1] - means[0]) / sd
+        direction = np.linalg.solve(residuals.T @ residuals / len(values) + _SHRINKAGE * np.eye(len(sd)), gap)
+        direction *= 2 / max(gap @ direction, 1e-9) / sd
+        return cls(direction, float(means.mean(axis=0) @ direction))
+
+    def score(self, values: np.ndarray) -> np.ndarray:
+        return values @ self.direction - self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class LineShift:
+    """How far a tap's modes lie above those of the training taps. Only a rise can mean tighter."""
+
+    reference: np.ndarray  # the mean lines
+    threshold: float
+    scale: float
+    least_match: float  # below this, a tap has other modes than the reference, and their shift means nothing
+
+    @classmethod
+    def fit(cls, lines: np.ndarray, tighter: np.ndarray) -> Self:
+        reference = lines.mean(axis=0)
+        shift, match = line_shifts(lines, reference)
+        scale = max(float(np.median(shift[tighter]) - np.median(shift[~tighter])) / 2, _LEAST_SHIFT)
+        # Stiffness saturates, so looser joints scatter more. Split the gap between the near edges.
+        threshold = (np.quantile(shift[~tighter], 0.9) + np.quantile(shift[tighter], 0.1)) / 2
+        return cls(reference, float(threshold), scale, float(np.median(match[tighter])) / 2)
+
+    def score(self, lines: np.ndarray) -> np.ndarray:
+        shift, match = line_shifts(lines, self.reference)
+        comparable = (match >= self.least_match) & (shift < _SHIFTS[-1])
+        return np.where(comparable, (shift - self.threshold) / self.scale, 0)
+
+
+def line_shifts(lines: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The relative change in frequency that best fits `reference` to each tap, and the correlation there."""
+    stretched = np.interp(LINE_HZ / (1 + _SHIFTS[:, None]), LINE_HZ, reference).astype(np.float32)
+    stretched /= np.linalg.norm(stretched, axis=1, keepdims=True) + 1e-9
+    match = lines @ stretched.T / (np.linalg.norm(lines, axis=1, keepdims=True) + 1e-9)
+    return _SHIFTS[match.argmax(axis=1)], match.max(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Cues:
+    profiles: Sequence[Profile]
+    shift: LineShift
+
+    @classmethod
+    def fit(cls, features: Features, tighter: np.ndarray) -> Self:
+        profiles = [Profile.fit(features[name], tighter) for name in PROFILES]
+        return cls(profiles, LineShift.fit(features["lines"], tighter))
+
+    def scores(self, features: Features) -> np.ndarray:
+        """One column for each of CUES."""
+        columns = [cue.score(features[name]) for name, cue in zip(PROFILES, self.profiles, strict=True)]
+        columns.append(self.shift.score(features["lines"]))
+        return np.column_stack(columns).clip(-_SCORE_LIMIT, _SCORE_LIMIT)
+
+
+@dataclass(frozen=True, eq=False)
+class FieldSeries:
+    steps: Sequence[Cues]  # step k: tighter than level k?
+    weights: np.ndarray  # by step and cue
+
+    @classmethod
+    def fit(cls, features: Features, origins: Origins, seed: int) -> Self:
+        steps, weights = [], []
+        for level in range(origins.level.max()):
+            reached = origins.level >= level
+            taps, known = rows(features, reached), origins[reached]
+            tighter = known.level > level
+            scores = np.zeros((len(tighter), len(CUES)))
+            for held in known.held_out(seed)[1]:
+                scores[held] = Cues.fit(rows(taps, ~held), tighter[~held]).scores(rows(taps, held))
+            weights.append(logistic_weights(scores, tighter, known.recording))
+            steps.append(Cues.fit(taps, tighter))
+        return cls(steps, np.array(weights))
+
+    def probabilities(self, features: Features) -> np.ndarray:
+        """By tap and level."""
+        log_odds = [step.scores(features) @ w for step, w in zip(self.steps, self.weights, strict=True)]
+        # Each step was calibrated at even odds, but has several levels on its tighter side.
+        tighter_levels = np.arange(len(self.steps), 0, -1)
+        return in_series(sigmoid(np.column_stack(log_odds) + np.log(tighter_levels)))
+
+    def tap_levels(self, features: Features) -> np.ndarray:
+        return self.probabilities(features).argmax(axis=1)
+
+    def describe(self, labels: Sequence[str]) -> list[dict[str, Any]]:
+        return [
+            {"question": f"tighter than {label}?", **dict(zip(CUES, weights.round(2).tolist(), strict=True))}
+            for label, weights in zip(labels, self.weights, strict=False)
+        ]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"weights": self.weights}
+        for index, step in enumerate(self.steps):
+            for name, cue in zip(CUES, [*step.profiles, step.shift], strict=True):
+                arrays |= stored.to_arrays(_prefix(index, name), cue)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], levels: int) -> Self:
+        steps = [
+            Cues(
+                [stored.from_arrays(_prefix(index, name), Profile, arrays) for name in PROFILES],
+                stored.from_arrays(_prefix(index, CUES[-1]), LineShift, arrays),
+            )
+            for index in range(levels - 1)
+        ]
+        return cls(steps, arrays["weights"])
+
+
+def _prefix(step: int, cue: str) -> str:
+    return f"step{step}_{cue.replace(' ', '_')}"

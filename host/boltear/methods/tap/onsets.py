@@ -1,0 +1,130 @@
+"""Find the hammer taps in a recording. Every test is a ratio of levels, so gain does not matter."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from boltear.methods.tap.spectra import RATE_HZ, TOP_HZ, band_means, decibels, power_spectra, smoothed
+
+_FRAME, _HOP = 128, 32  # 8 ms, every 2 ms
+_BLOCK_FRAMES = 4096
+_LEAD = RATE_HZ // 10  # silence before and after the signal lets every frame look back and ahead
+# Hum, wind, handling thumps and the vowels of speech lie mostly below the first edge.
+_BAND_EDGES_HZ = np.array([750, 1250, 2000, 2750, 3750, 5250, TOP_HZ])
+_FLOOR = 1e-9  # of the loudest frame: keeps digital silence finite
+
+_RISE_DB = 8.0  # over the moments before, in half of the bands
+_CLEAN_RISE_DB = 20.0
+_LIMITER_SWELL_DB = 9.0  # a phone's limiter squashes the strike, then lets the ring grow this much
+_FADE_DB = 3.0
+_SMOOTH_FALL_DB = 3.5  # from one 40 ms to the next
+_ALIKE = 0.5  # correlation of fine spectra: about 0.85 between taps, and 0.2 between syllables
+_QUIETEST_DB = 15.0  # below the recording's firm taps
+_BOUNCE_S = 0.15  # an impact this soon after a tap is the hammer bouncing
+_LATE_BOUNCE_S, _WEAKER_DB = 0.3, 6.0  # a slower bounce is told by being weaker
+
+
+def find_taps(signal: np.ndarray) -> np.ndarray:
+    """The first sample of each tap, in a signal at RATE_HZ."""
+    if not signal.any():
+        return np.zeros(0, int)
+    padded = np.pad(signal / np.abs(signal).max(), (_LEAD, RATE_HZ))
+    bands = _band_power(padded)
+    frames = _impacts(padded, bands, _sudden_rises(bands))
+    if not len(frames):
+        return frames
+    power = bands.sum(axis=1)
+    level_db = _level_db(power, frames, 0, 0.05)
+    # The third loudest stands for the firm taps, so that one dropped tool does not hide them.
+    firm_db = max(np.sort(level_db)[-3:][0], level_db.max() - _QUIETEST_DB)
+    loud = level_db > firm_db - _QUIETEST_DB
+    attacks = np.array([_attack(power, frame) for frame in _without_bounces(frames[loud], level_db[loud])])
+    return np.maximum(attacks * _HOP + _FRAME // 2 - _LEAD, 0)
+
+
+def _band_power(signal: np.ndarray) -> np.ndarray:
+    """Power by frame and band."""
+    frames = sliding_window_view(signal, _FRAME)[::_HOP]
+    window = np.hanning(_FRAME).astype(np.float32)
+    blocks = (frames[start : start + _BLOCK_FRAMES] for start in range(0, len(frames), _BLOCK_FRAMES))
+    bands = np.concatenate(
+        [band_means(np.abs(np.fft.rfft(block * window)) ** 2, _BAND_EDGES_HZ) for block in blocks]
+    )
+    return bands + _FLOOR * bands.max() + 1e-30
+
+
+def _sudden_rises(bands: np.ndarray) -> np.ndarray:
+    """Frames at which most bands jump. The gap allows for the pre-echo of lossy audio."""
+    after, gap, before = _frames(0.012), _frames(0.012), _frames(0.03)
+    ahead = sliding_window_view(bands, after, axis=0).mean(axis=2)[gap + before :]
+    behind = sliding_window_view(bands, before, axis=0).mean(axis=2)[: len(ahead)]
+    rising = np.median(decibels(ahead / behind), axis=1) > _RISE_DB
+    stretches = np.flatnonzero(np.diff(rising, prepend=False, append=False)).reshape(-1, 2)
+    # Within each stretch that rises, the impact is where the power gains most.
+    gain = (ahead - behind).sum(axis=1)
+    return np.array([gap + before + start + gain[start:end].argmax() for start, end in stretches], int)
+
+
+def _impacts(signal: np.ndarray, bands: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The rises that are blows: those that ring or repeat, or failing that, clean strikes."""
+    first_db = _level_db(bands, frames, 0, 0.02)
+    later_db = np.array([_level_db(bands, frames, s, s + 0.04) for s in np.arange(0.02, 0.5, 0.04)])
+    rise_db = np.median(first_db - _level_db(bands, frames, -0.06, -0.02), axis=1)
+    swell_db = np.median(later_db[:3].max(axis=0) - first_db, axis=1)
+    fade_db = np.median(first_db - later_db.min(axis=0), axis=1)
+    plausible = (rise_db > _RISE_DB) & (swell_db < _LIMITER_SWELL_DB) & (fade_db > _FADE_DB)
+    # Whatever is there when the recording starts seems to rise. It is a tap only if it dies right away.
+    plausible &= (frames * _HOP > _LEAD + _FRAME) | (fade_db > _CLEAN_RISE_DB)
+    step_db = np.median(_level_db(bands, frames, 0, 0.008) - _level_db(bands, frames, -0.014, -0.006), axis=1)
+    # After a consonant's burst comes a vowel. After a blow, the level only falls.
+    regrowth_db = np.median((later_db - np.minimum.accumulate(later_db))[:5].max(axis=0), axis=1)
+    clean = (np.minimum(rise_db, step_db) > _CLEAN_RISE_DB) & (swell_db < 0) & (regrowth_db < _FADE_DB)
+    # Clipping flattens the strike and scrambles the spectrum, but leaves a long fall that bands share.
+    falls_db = -np.diff(later_db[2:], axis=0)
+    rings = (rise_db > _CLEAN_RISE_DB) & (np.abs(falls_db).mean(axis=(0, 2)) < _SMOOTH_FALL_DB)
+    rings &= np.median(falls_db.sum(axis=0), axis=1) > 2 * _FADE_DB
+    frames, clean, rings = frames[plausible], clean[plausible], rings[plausible]
+    # Among many syllables, a pair may match by chance.
+    taps = rings | (_peers(signal, frames * _HOP) >= np.where(clean | (len(frames) <= 3), 1, 2))
+    # Among taps, a dull one-off is a knock. But a rattling joint may never sound the same twice.
+    return frames[taps if taps.sum() > (clean & ~taps).sum() else taps | clean]
+
+
+def _peers(signal: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """How many of the other sounds share each one's fine spectrum. Modes recur; syllables do not."""
+    length = RATE_HZ // 10
+    level_db = decibels(power_spectra(sliding_window_view(signal, length)[starts], 2048))
+    lines = band_means(level_db - smoothed(level_db, 500), np.arange(_BAND_EDGES_HZ[0], TOP_HZ, 16))
+    lines /= np.linalg.norm(lines, axis=1, keepdims=True) + 1e-9
+    apart = np.abs(starts[:, None] - starts) > 2 * length
+    return ((lines @ lines.T > _ALIKE) & apart).sum(axis=1)
+
+
+def _without_bounces(frames: np.ndarray, level_db: np.ndarray) -> list[int]:
+    taps: list[int] = []
+    tap_db, previous = 0.0, -np.inf
+    for frame, impact_db in zip(frames, level_db, strict=True):
+        soon = bool(taps) and frame - taps[-1] < _frames(_BOUNCE_S)
+        weaker = impact_db < tap_db - _WEAKER_DB and frame - previous < _frames(_LATE_BOUNCE_S)
+        if soon and impact_db > tap_db + _WEAKER_DB:
+            taps[-1], tap_db = frame, impact_db  # the hammer grazed the joint before it struck
+        elif not (soon or weaker):
+            taps.append(frame)
+            tap_db = impact_db
+        previous = frame
+    return taps
+
+
+def _attack(power: np.ndarray, frame: int) -> int:
+    """The first frame of a tap that comes within 10 dB of its peak."""
+    start = frame - _frames(0.02)
+    nearby = power[start : frame + _frames(0.012)]
+    return start + int((nearby > nearby.max() / 10).argmax())
+
+
+def _level_db(power: np.ndarray, frames: np.ndarray, start_s: float, end_s: float) -> np.ndarray:
+    """The mean level over a span of time relative to each frame."""
+    return decibels(power[frames[:, None] + np.arange(_frames(start_s), _frames(end_s))].mean(axis=1))
+
+
+def _frames(seconds: float) -> int:
+    return round(seconds * RATE_HZ / _HOP)
