@@ -10,12 +10,15 @@ from m2cgen.interpreters.interpreter import BaseInterpreter
 
 from boltear.forest import LEAF, Forest
 
+_DEEPEST_NESTING = 40  # CPython refuses 100 levels of indentation
+
 
 def forest_source(forest: Forest, classes: int, *, viper: bool) -> str:
-    """The function `vote(x, votes)`. It uses no names but its own two arguments."""
+    """The function `vote(x, votes)`. It imports nothing, and fills `votes` by class."""
     body = [f"votes[{label}] = 0" for label in range(classes)]
     for start, end in zip(forest.roots, [*forest.roots[1:], len(forest.feature)], strict=True):
         body += _VoteInterpreter().interpret(_assemble(forest, start, end))
+        body.append("votes[label] = votes[label] + 1")  # in viper, += is twice as long
     head = ["@micropython.viper", "def vote(x: ptr32, votes: ptr32):"] if viper else ["def vote(x, votes):"]
     return "\n".join([*head, *_indented(body), ""])
 
@@ -34,23 +37,43 @@ def _assemble(forest: Forest, start: int, end: int) -> ast.Expr:
 
 
 class _VoteInterpreter(BaseInterpreter):
-    """Lines of comparisons that end in one vote. m2cgen's own Python builds lists of floats instead."""
+    """Comparisons that leave a tree's vote in `label`. m2cgen's own Python builds lists of floats instead.
 
-    def interpret_if_expr(self, expr: ast.IfExpr, **_: Any) -> list[str]:
+    On a Pico a jump takes 8 bytes and an assignment 4, so a leaf is assigned before its test, as a default,
+    rather than behind an `else`. `held` is the class that `label` already holds.
+    """
+
+    def interpret_if_expr(
+        self, expr: ast.IfExpr, held: int | None = None, depth: int = 0, **_: Any
+    ) -> list[str]:
         value, threshold = f"x[{expr.test.left.index}]", int(expr.test.right.value)
-        test, first, second = (
-            f"{value} <= {threshold}",
-            self.interpret(expr.body),
-            self.interpret(expr.orelse),
-        )
-        # With the longer branch as an elif, nesting stays within log2 of the tree's size.
-        if len(first) > len(second):
-            test, first, second = f"{value} > {threshold}", second, first
-        rest = [f"el{second[0]}", *second[1:]] if len(second) > 1 else ["else:", *_indented(second)]
-        return [f"if {test}:", *_indented(first), *rest]
+        sides = [(f"{value} <= {threshold}", expr.body), (f"{value} > {threshold}", expr.orelse)]
+        # The side that can be the default comes first: a leaf, and best of all one that is already held.
+        sides.sort(key=lambda side: (_leaf(side[1]) is None, _leaf(side[1]) != held))
+        (first_test, first), (second_test, second) = sides
 
-    def interpret_num_val(self, expr: ast.NumVal, **_: Any) -> list[str]:
-        return [f"votes[{int(expr.value)}] += 1"]
+        if {_leaf(first), _leaf(second)} == {0, 1}:
+            return [f"label = int({first_test if _leaf(first) else second_test})"]
+        if _leaf(first) is not None and depth < _DEEPEST_NESTING:
+            rest = self._do_interpret(second, held=_leaf(first), depth=depth + 1) or ["pass"]
+            return [*self._do_interpret(first, held=held), f"if {second_test}:", *_indented(rest)]
+
+        # With the longer branch as an elif, further nesting stays within log2 of the tree's size.
+        branches = [(test, self._do_interpret(side, held=held, depth=depth + 1)) for test, side in sides]
+        (test, short), (_, long) = sorted(branches, key=lambda branch: len(branch[1]))
+        chained = long and long[0].startswith("if ")
+        rest = [f"el{long[0]}", *long[1:]] if chained else ["else:", *_indented(long or ["pass"])]
+        return [f"if {test}:", *_indented(short or ["pass"]), *rest]
+
+    def interpret_num_val(
+        self, expr: ast.NumVal, held: int | None = None, depth: int = 0, **_: Any
+    ) -> list[str]:
+        return [] if _leaf(expr) == held else [f"label = {_leaf(expr)}"]
+
+
+def _leaf(expr: ast.Expr) -> int | None:
+    """The class that a leaf votes for; None for a subtree."""
+    return int(expr.value) if isinstance(expr, ast.NumVal) else None
 
 
 def _indented(lines: list[str]) -> list[str]:
