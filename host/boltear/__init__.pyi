@@ -1,7 +1,12 @@
 from .errors import BoltearError as BoltearError
+from .inspection import Inspection as Inspection
+from .inspection import inspect as inspect
 from .methods import TrainOptions as TrainOptions
 from .model_file import Model as Model
 from .model_file import load_model as load_model
+from .recordings import Recording as Recording
+from .recordings import load_dataset as load_dataset
+from .recordings import open_recording as open_recording
 from .workflow import classify as classify
 from .workflow import evaluate as evaluate
 from .workflow import train as train

@@ -68,7 +68,7 @@ def classify(
 ) -> Iterator[Classification]:
     """One result for each file, or each recording in a folder. A refused file stays, as not assessed."""
     model = load_model(model)
-    judge = method_named(model.method).classifier(model)
+    judge = method_named(model.method).load_classifier(model)
     for path in find_recordings(files, progress):
         try:
             verdict = judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))

@@ -52,7 +52,7 @@ class Method(Protocol):
     def evaluate(self, model: "Model", dataset: "Dataset", progress: Progress) -> Report:
         """Score a model on labelled recordings."""
 
-    def classifier(self, model: "Model") -> Callable[["Recording"], Verdict]:
+    def load_classifier(self, model: "Model") -> Callable[["Recording"], Verdict]:
         """Prepare a model once, for many recordings. The result is safe to call from several threads."""
 
     def describe(self, model: "Model") -> dict[str, Any]:

@@ -27,7 +27,7 @@ def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
     return training.evaluate(model, dataset, progress)
 
 
-def classifier(model: "Model") -> Callable[["Recording"], Verdict]:
+def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
     from boltear.methods.tap.verdicts import Classifier
 
     return Classifier.from_model(model).classify
