@@ -56,7 +56,7 @@ def _model_facts(path: Path) -> dict[str, Any]:
 
 def _recording_facts(recording: Recording, beside: Callable[[Path], Contents]) -> dict[str, Any]:
     recording.check()
-    facts = {
+    facts: dict[str, Any] = {
         "rate_hz": recording.rate_hz,
         "channels": list(recording.channels),
         "samples": recording.samples,

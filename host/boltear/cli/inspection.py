@@ -25,14 +25,13 @@ def inspect(
 
     with TerminalProgress() as progress:
         results = list(inspection.inspect(files, rate_hz=rate, channel=channel, progress=progress))
-    rows = [{"file": result.file, **result.facts} for result in results if not result.error]
     if row_format == "table":
         _print([_readable({"file": r.file, **r.facts}) for r in results if r.kind == "recording"], "table")
         for model in (result for result in results if result.kind == "model"):
             facts = _readable({"file": model.file, **model.facts})
             _print([{"model": name, "": value} for name, value in facts.items()], "table")
     else:
-        _print(rows, row_format)
+        _print([{"file": r.file, **r.facts} for r in results if not r.error], row_format)
     errors = [result.error for result in results if result.error]
     for error in errors:
         say(f"error: {error}")

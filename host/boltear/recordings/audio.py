@@ -18,6 +18,7 @@ from boltear.recordings.source import Scale, Source, reading
 from boltear.recordings.wav_header import WavHeader, read_wav_header
 
 _COUNTING_SAMPLES = 1024
+_LARGEST_OGG_PAGE_BYTES = 65_307
 
 
 def read_audio(path: Path, channel: str | None, progress: Progress) -> Source:
@@ -28,6 +29,7 @@ def read_audio(path: Path, channel: str | None, progress: Progress) -> Source:
         if file.format == "MP3":
             raise BoltearError(f"{path}: holds MP3 audio. Rename it to end in .mp3.")
         whole = header is not None or _reaches_its_end(file)
+        unfinished = file.format == "OGG" and not _has_last_ogg_page(path)
     raw = None
     if header is None:
         samples = stated if whole else _count_samples(path)
@@ -41,8 +43,8 @@ def read_audio(path: Path, channel: str | None, progress: Progress) -> Source:
     source = _Audio(path, rate_hz, channels, samples, scale, raw)
     if header and header.padding_bits:
         _check_padding(source, header)
-    if samples != stated:
-        cause = "is cut short" if samples < stated else "runs on past the length in its header"
+    if samples != stated or unfinished:
+        cause = "is cut short" if samples <= stated else "runs on past the length in its header"
         progress.note(
             f"{path}: {cause}, as when a recorder loses power. "
             f"Using the {samples:,} samples ({samples / rate_hz:.3f} s) that are there."
@@ -117,6 +119,17 @@ def _reaches_its_end(file: soundfile.SoundFile) -> bool:
         return len(file.read(1)) == 1
     except soundfile.SoundFileError:
         return False
+
+
+def _has_last_ogg_page(path: Path) -> bool:
+    """Ogg states no length, but flags its last page (RFC 3533, section 6)."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LARGEST_OGG_PAGE_BYTES, 0))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) < 27 or not page[5] & 4:
+        return False
+    return len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
 def _count_samples(path: Path) -> int:

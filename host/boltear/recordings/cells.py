@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Literal
@@ -16,8 +17,10 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
 }
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_WITH_COMMA = re.compile(r"[-+−]?[\d.]*,\d+([eE][-+]?\d+)?")
+_WITH_COMMA = re.compile(r"[-+−]?[\d.'’\s]*,\d+([eE][-+]?\d+)?")
 _WITH_POINT = re.compile(r"[-+−]?[\d,]*\.\d+([eE][-+]?\d+)?")
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*([eE][-+]?\d+)?\s*[^\d\s.,:_-][^\d\s]{0,5}\d?")
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _TIME_OF_DAY = re.compile(
     r"(?<![\d:+])(?:(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)|(\d{1,2}):(\d\d[.,]\d+))(:\d{3})?"
 )
@@ -45,6 +48,10 @@ def is_number(cell: str) -> bool:
     return math.isfinite(number(cell, ".")) or math.isfinite(number(cell, ","))
 
 
+def has_unit(cell: str) -> bool:
+    return bool(_WITH_UNIT.fullmatch(cell.strip()))
+
+
 def number(cell: str, mark: DecimalMark) -> float:
     """NaN for anything else."""
     if mark != ",":
@@ -52,7 +59,9 @@ def number(cell: str, mark: DecimalMark) -> float:
             return float(cell)
         except ValueError:
             pass
-    cell = cell.strip().replace("−", "-")
+    cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     if mark is None and _EITHER_WAY.fullmatch(cell):
         raise AmbiguousNumberError(cell)
     if _GROUPED[mark or "."].fullmatch(cell):

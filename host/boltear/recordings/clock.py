@@ -58,7 +58,7 @@ def is_clock(name: str, values: np.ndarray) -> bool:
 
 
 def seconds_per_unit(name: str, times: np.ndarray) -> float | None:
-    """None where the column could as well count milliseconds, rows or metres. An unnamed column has name ""."""
+    """None where the column could as well count milliseconds, rows or metres. `name` may be empty."""
     for word in reversed(_words(name)):
         if word in _SECONDS_IN:
             return _SECONDS_IN[word]

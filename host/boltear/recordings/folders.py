@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boltear.progress import SILENT, Progress
 from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, first_lines
-from boltear.recordings.label_track import folded, is_label_track, owner_names
+from boltear.recordings.label_track import folded, has_suggested_name, is_label_track, owner_names
 
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found")
 _PHYPHOX_META = ("device.csv", "time.csv")
@@ -82,7 +82,8 @@ def _is_clutter(path: Path) -> bool:
 
 
 def _sort_files(files: list[Path], contents: Contents) -> None:
-    recordings, tracks = [], []
+    recordings: list[Path] = []
+    tracks: list[Path] = []
     sounds = {folded(p.stem) for p in files if p.suffix.lower() in READER_OF_SUFFIX.keys() - TABLE_SUFFIXES}
     for path in files:
         if path.suffix.lower() not in TEXT_SUFFIXES:
@@ -118,7 +119,7 @@ def _pair(recordings: list[Path], tracks: list[Path], contents: Contents) -> Non
         by_name[folded(path.name)].append(path)
     for track in tracks:
         owners = next((by_name[n] for n in sorted(owner_names(track), reverse=True) if n in by_name), [])
-        if not owners and len(recordings) == len(tracks) == 1:  # Audacity suggests the name "Labels 1.txt"
+        if not owners and len(recordings) == len(tracks) == 1 and has_suggested_name(track):
             owners = recordings
         for owner in owners:
             contents.tracks.setdefault(owner, []).append(track)

@@ -19,6 +19,7 @@ _AS_AUDACITY_WRITES = re.compile(r"\d+[.,]\d{6}\t\d+[.,]\d{6}\t\d*")
 _NUMBERS = re.compile(r"([-+\d.,eE\s]|nan|NaN)*")
 _FREQUENCY_LINE = "\\\t"  # under a spectral label
 _NAME_ENDINGS = re.compile(r"([ ._-]+(audacity|labels?|label[ _-]?track)( ?\d+)?)+$")
+_SUGGESTED_NAME = re.compile(r"(labels?|label track) ?\d*")
 _OVERHANG_S = 0.1  # players and encoders differ a little on where a recording ends
 
 
@@ -48,6 +49,11 @@ def is_label_track(path: Path, head: Sequence[str], *, beside_its_recording: boo
 def owner_names(track: Path) -> set[str]:
     """What the track's recording may be called, with or without its extension."""
     return {folded(track.stem), _NAME_ENDINGS.sub("", folded(track.stem))}
+
+
+def has_suggested_name(track: Path) -> bool:
+    """Whether it is still called "Labels 1.txt" or the like, and so names no recording."""
+    return bool(_SUGGESTED_NAME.fullmatch(folded(track.stem)))
 
 
 def folded(name: str) -> str:

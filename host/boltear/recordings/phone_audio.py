@@ -138,7 +138,7 @@ def _joined(path: Path, frames: Iterator[av.AudioFrame]) -> Iterator[tuple[float
         if not parts:
             time_s = frame.time
         for packed in to_float.resample(frame):
-            parts.append(np.frombuffer(packed.planes[0], np.float32, packed.samples * shape[1]))
+            parts.append(packed.to_ndarray()[0])
             samples += packed.samples
         if samples >= _BLOCK_SAMPLES:
             yield time_s, np.concatenate(parts).reshape(samples, -1)

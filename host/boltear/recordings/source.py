@@ -21,19 +21,21 @@ _BLOCK_VALUES = 1 << 17
 _SURVEYED_WHOLE_SAMPLES = 1 << 25
 _EXCERPTS = 256
 _EXCERPT_SAMPLES = 1 << 14
+_LARGEST_PEAK = 1e15
 _LOWEST_MEASURED_PEAK = 1 / 16  # leaves 11 bits for a method that works in 16
 
 
 @contextmanager
 def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
     """Name the file in whatever a library raises on it."""
+    expected: tuple[type[Exception], ...] = (OSError, *damage)
     try:
         yield
     except BoltearError:
         raise
     except MemoryError as error:
         raise BoltearError(f"{path}: does not fit in memory. Split it, or save it as WAV.") from error
-    except (OSError, *damage) as error:
+    except expected as error:
         if isinstance(error, OSError) and error.errno:
             raise BoltearError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
         cause = str(getattr(error, "error_string", None) or getattr(error, "strerror", None) or error)
@@ -52,6 +54,7 @@ class Levels:
     high: np.ndarray
 
 
+@np.errstate(over="ignore", invalid="ignore")  # `full_scale` refuses values that large
 def measure(blocks: Iterable[np.ndarray]) -> Levels:
     parts = []
     for block in blocks:
@@ -85,7 +88,7 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(self, start: int, stop: int, dtype: DTypeLike) -> Iterator[np.ndarray]:
-        """Exactly the samples from `start` to `stop`, as finite (n, channels) arrays. Do not write to them."""
+        """Exactly the samples from `start` to `stop`, as finite (n, channels) arrays."""
 
     @property
     def block_samples(self) -> int:
@@ -118,6 +121,11 @@ class Source(ABC):
         levels = self.levels()
         offset = float(levels.mean[channel]) if self.scale == "measured" else 0.0
         peak = max(levels.high[channel] - offset, offset - levels.low[channel])
+        if not peak < _LARGEST_PEAK:
+            raise BoltearError(
+                f"{self.path}: channel {self.channels[channel]!r} reaches {peak:.3g}, which is damage or an "
+                "error code, and would scale the sound to silence. Cut that part out."
+            )
         if peak > 1:
             return offset, 2.0 ** -math.ceil(math.log2(peak))
         if self.scale == "measured" and peak < _LOWEST_MEASURED_PEAK and self._varies(channel):

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,8 +19,7 @@ from boltear.recordings.limits import check_loadable
 from boltear.recordings.source import Source, reading
 from boltear.recordings.table_layout import HEAD_LINES, Layout, find_layout, is_blank, split
 
-_BATCH_ROWS = 512
-_NUMBER_STARTS = frozenset("-0123456789")
+_BATCH_ROWS = 1024
 _HALF_DAY_S = 43_200
 
 
@@ -50,27 +49,56 @@ class _Body:
         self._layout = layout
         self._lines: list[np.ndarray] = []
         self._garbled: list[int] = []
+        self._restarts: list[int] = []
         self._values: dict[int, list[np.ndarray]] = {
             place: [] for place, kind in enumerate(layout.kinds) if kind in ("number", "time of day")
         }
 
     def read(self, lines: Iterator[str]) -> None:
+        line = self._layout.first_line
+        if set(self._layout.kinds) != {"number"}:  # in one go, as quoted text may span lines
+            self._read_by_cell(lines, line)
+            return
+        while batch := list(islice(lines, _BATCH_ROWS)):
+            if not self._read_plain(batch, line):
+                self._read_by_cell(batch, line)
+            line += len(batch)
+
+    def _read_plain(self, batch: list[str], lines_before: int) -> bool:
+        """NumPy is several times faster, on lines that hold nothing but the table's numbers."""
+        layout = self._layout
+        if layout.mark == ",":
+            if layout.separator == "," or "." in "".join(batch):
+                return False
+            batch = [line.replace(",", ".") for line in batch]
+        if not batch[0].strip():  # NumPy warns of a batch of blank lines
+            return False
+        try:
+            separator = None if layout.separator == " " else layout.separator
+            values = np.loadtxt(batch, delimiter=separator, comments=None, ndmin=2)
+        except ValueError:
+            return False
+        if values.shape != (len(batch), len(layout.kinds)):
+            return False
+        self._lines.append(lines_before + 1 + np.arange(len(batch), dtype=np.int32))
+        for place, column in enumerate(values.T):
+            self._values[place].append(column.copy())
+        return True
+
+    def _read_by_cell(self, lines: Iterable[str], lines_before: int) -> None:
         reader: Any = split(lines, self._layout.separator, strict=True)
-        width, first_line = len(self._layout.kinds), self._layout.first_line
-        header = self._layout.header
         rows: list[list[str]] = []
         numbers: list[int] = []
-        line = first_line
+        line = lines_before
         try:
             for row in reader:
-                line = first_line + reader.line_num
-                is_plain = len(row) == width and row[0][:1] in _NUMBER_STARTS and row != header
-                if is_plain or self._holds_values(row, line):
+                line = lines_before + reader.line_num
+                if self._holds_values(row, line):
                     rows.append(row)
                     numbers.append(line)
-                    if len(rows) == _BATCH_ROWS:
-                        self._add(rows, numbers)
-                        rows, numbers = [], []
+                if len(rows) == _BATCH_ROWS:
+                    self._add(rows, numbers)
+                    rows, numbers = [], []
         except csv.Error as error:
             raise BoltearError(
                 f"{self._path}: line {line + 1:,} cannot be split into cells ({error}). Correct or remove it."
@@ -90,6 +118,8 @@ class _Body:
             if sum(lines[0] < line < lines[-1] for line in garbled) > MOST_MISSING_SHARE * len(lines):
                 raise BoltearError(f"{path}: has {what}. Correct or remove them.")
             progress.note(f"{path}: skipped {what}.")
+        if restarts := [line for line in self._restarts if line > lines[0]]:
+            progress.note(f"{path}: the header comes again at line {restarts[0]:,}. Read as one recording.")
         if unused := [name for place, name in enumerate(layout.names) if name and place not in self._values]:
             progress.note(f"{path}: left out {listed(unused)}, for holding no numbers.")
         columns = []
@@ -104,7 +134,10 @@ class _Body:
 
     def _holds_values(self, row: list[str], line: int) -> bool:
         width = len(self._layout.kinds)
-        if is_blank(row) or row == self._layout.header:
+        if is_blank(row):
+            return False
+        if row == self._layout.header:
+            self._restarts.append(line)
             return False
         if row[0].startswith("#") and not row[0].endswith(("!", "?", "N/A")):  # a comment, not #DIV/0!
             return False

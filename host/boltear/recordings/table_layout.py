@@ -21,6 +21,7 @@ _SEPARATORS = ["\t", ";", ",", "|", " "]  # by preference: beside a tab or semic
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 40
 _HAS_DIGIT = re.compile(r"\d").search
+_COMMENT_START = re.compile("^# +")
 _ONE_DECIMAL = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _SURELY_DECIMAL = re.compile(r"-0,.*|.*,0\d.*")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mnuµμ]?s|sec|m?g|m?v|volts?|k?pa|m?m(/s(\^?2|²|/s)?)?|(deg|rad)/s|°c|n|-|")
@@ -54,10 +55,18 @@ def find_layout(path: Path, head: Sequence[str]) -> Layout:
     separator = _separator(sample)
     if separator == "," and _is_one_column_with_decimal_commas(path, head, sample):
         separator = _NO_SEPARATOR
-    rows = [next(split([line], separator), []) for line in head]
+    # NumPy writes its header as "# x y".
+    rows = [next(split([_COMMENT_START.sub("#", line)], separator), []) for line in head]
     body = list(split(sample, separator))
     width = Counter(map(len, body)).most_common(1)[0][0]
-    kinds = [_kind(column) for column in zip(*(row for row in body if len(row) == width), strict=True)]
+    columns = list(zip(*(row for row in body if len(row) == width), strict=True))
+    for place, column in enumerate(columns):
+        if len(set(column)) > 1 and 2 * sum(map(cells.has_unit, column)) > len(column):
+            raise BoltearError(
+                f"{path}: column {place + 1} has units in its cells, as in {column[0]!r}. "
+                "Move them to the header, and leave plain numbers."
+            )
+    kinds = list(map(_kind, columns))
     kinds = [_kind_at(rows, place, width) if kind == "empty" else kind for place, kind in enumerate(kinds)]
     while kinds and kinds[-1] == "empty":
         kinds.pop()
@@ -69,8 +78,8 @@ def find_layout(path: Path, head: Sequence[str]) -> Layout:
     names = [""] * len(kinds) if header_line is None else _names(rows, header_line, kinds)
     if header_line is None and "text" in kinds:
         raise BoltearError(
-            f"{path}: column {kinds.index('text') + 1} of line {first_line + 1} is not a number, and no header "
-            "says what it is. Add a row of column names, and separate columns by commas, semicolons or tabs."
+            f"{path}: column {kinds.index('text') + 1} of line {first_line + 1} is text, and has no name. "
+            "Add a row of column names, and separate the columns by commas, semicolons or tabs."
         )
     mark = cells.decimal_mark(cell for row in rows[first_line:] for cell in row)
     header = [] if header_line is None else rows[header_line]
@@ -131,7 +140,8 @@ def _kind(column: Sequence[str]) -> Kind:
         return "empty"
     if 2 * sum(map(cells.is_number, filled)) > len(filled):
         return "number"
-    return "time of day" if all(math.isfinite(cells.time_of_day_s(cell)) for cell in filled) else "text"
+    times = sum(math.isfinite(cells.time_of_day_s(cell)) for cell in filled)
+    return "time of day" if 2 * times > len(filled) else "text"
 
 
 def _kind_at(rows: Sequence[list[str]], place: int, width: int) -> Kind:
@@ -157,7 +167,8 @@ def _header_and_first_line(
     above = [line for line in above if data and line < data[-1]]
     if not data:
         raise _no_numbers(path)
-    if headers := [line for line in above if _is_header(rows[line], kinds)]:
+    headers = [line for line in above if _is_header(rows[line], kinds)]
+    if headers and not (len(kinds) == 1 and _is_title(rows, headers[-1])):
         return headers[-1], headers[-1] + 1
     if len(data) > 1 and _counts_columns(rows[data[0]]) and not all(map(str.isdigit, rows[data[1]])):
         return data[0], data[0] + 1
@@ -178,7 +189,8 @@ def _is_data(row: Sequence[str], kinds: Sequence[Kind]) -> bool:
 
 
 def _is_header(row: Sequence[str], kinds: Sequence[Kind]) -> bool:
-    if len(row) < len(kinds) or any(cells.is_number(cell) and not cell.strip().isdigit() for cell in row):
+    numbers = [cell.strip() for cell in row if cells.is_number(cell)]  # as in "time, 1, 2"
+    if len(row) < len(kinds) or numbers not in (_counted(0, len(numbers)), _counted(1, len(numbers))):
         return False
     names = [cell.strip() for cell, kind in zip(row, kinds, strict=False) if kind != "empty"]
     # Only the first may be blank, as an index's is. A spreadsheet pads a title row with blanks.
@@ -186,10 +198,19 @@ def _is_header(row: Sequence[str], kinds: Sequence[Kind]) -> bool:
     return named and not all(map(cells.is_missing, names)) and "\0" not in "".join(names)
 
 
+def _is_title(rows: Sequence[list[str]], line: int) -> bool:
+    """Above a single column, a title has the shape of a header."""
+    return is_blank(rows[line + 1]) or bool(re.search("[:=`]", rows[line][0]))
+
+
+def _counted(first: int, count: int) -> list[str]:
+    return [str(number) for number in range(first, first + count)]
+
+
 def _counts_columns(row: Sequence[str]) -> bool:
     """The header that pandas gives to unnamed columns."""
     names = list(row[1:] if not row[0] else row)
-    return len(row) > 1 and names == [str(number) for number in range(len(names))]
+    return len(row) > 1 and names == _counted(0, len(names))
 
 
 def _names(rows: Sequence[list[str]], line: int, kinds: Sequence[Kind]) -> list[str]:

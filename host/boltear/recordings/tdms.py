@@ -23,7 +23,7 @@ log_manager.set_level(logging.ERROR)  # it would print its warnings
 
 def read_tdms(path: Path, channel: str | None, progress: Progress) -> Source:
     with _opened(path) as file:
-        if file.file_status.incomplete_final_segment:
+        if cut_short := file.file_status.incomplete_final_segment:
             progress.note(f"{path}: is cut short, as when a recorder loses power. Using what is there.")
         channels = _named([c for group in file.groups() for c in group.channels() if len(c)])
         signals = {name: c for name, c in channels.items() if c.dtype.kind in "fiu"}
@@ -31,7 +31,7 @@ def read_tdms(path: Path, channel: str | None, progress: Progress) -> Source:
             raise BoltearError(f"{path}: holds no signal: no channel has numbers. Record or export it again.")
         if waveforms := {n: c for n, c in signals.items() if _rate_hz(c) and not is_time_name(c.name)}:
             others = {n: c for n, c in signals.items() if not is_time_name(c.name)}
-            return _Waveforms(path, _chosen(path, others, waveforms, channel, progress))
+            return _Waveforms(path, _chosen(path, others, waveforms, channel, cut_short, progress))
         check_loadable(path)
         columns = [Column(name, c[:], _unit(c)) for name, c in signals.items()]
         for name, stamps in channels.items():
@@ -77,6 +77,7 @@ def _chosen(
     signals: dict[str, nptdms.TdmsChannel],
     waveforms: dict[str, nptdms.TdmsChannel],
     channel: str | None,
+    cut_short: bool,
     progress: Progress,
 ) -> dict[str, nptdms.TdmsChannel]:
     """The user's channel, or the longest waveform and those recorded along with it."""
@@ -84,9 +85,9 @@ def _chosen(
         name = list(signals)[pick(path, list(signals), channel)]
         return {name: signals[name]}
     longest = max(waveforms.values(), key=len)
-    chosen = {
-        n: c for n, c in waveforms.items() if (len(c), _rate_hz(c)) == (len(longest), _rate_hz(longest))
-    }
+    # A cut leaves the channels of one run at different lengths.
+    shortest = len(longest) // 2 if cut_short else len(longest)
+    chosen = {n: c for n, c in waveforms.items() if len(c) >= shortest and _rate_hz(c) == _rate_hz(longest)}
     if rest := [name for name in signals if name not in chosen]:
         progress.note(f"{path}: left out {listed(rest)}, of another length or rate. --channel picks one.")
     return chosen
