@@ -28,13 +28,13 @@ def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
 
 
 def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
-    from boltear.methods.tap.verdicts import Classifier
+    from boltear.methods.tap.classifier import Classifier
 
     return Classifier.from_model(model).classify
 
 
 def describe(model: "Model") -> dict[str, Any]:
-    from boltear.methods.tap.verdicts import Classifier
+    from boltear.methods.tap.classifier import Classifier
 
     classifier = Classifier.from_model(model)
     return {**model.settings, "steps": classifier.series.describe(model.labels)}

@@ -6,13 +6,14 @@ joints that it had not been fitted to, so a cue that only tells joints apart get
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from boltear.methods.tap import stored
-from boltear.methods.tap.field_features import LINE_HZ
 from boltear.methods.tap.folds import Origins, in_series, logistic_weights, sigmoid
+from boltear.methods.tap.modes import SHIFTS, Modes
 from boltear.methods.tap.taps import Features, rows
 
 PROFILES = ("balance", "sharpness", "attack", "damping", "ring time", "line pattern")
@@ -21,7 +22,6 @@ CUES = (*PROFILES, "line shift")
 _SHRINKAGE = 3.0  # heavy: a few joints cannot show how features vary together
 _LEAST_SD = 0.05  # dB
 _SCORE_LIMIT = 1.5  # no single cue, however far out, may shout down the rest
-_SHIFTS = np.linspace(-0.008, 0.008, 161)
 _LEAST_SHIFT = 1e-4
 
 
@@ -58,24 +58,20 @@ class LineShift:
     @classmethod
     def fit(cls, lines: np.ndarray, tighter: np.ndarray) -> Self:
         reference = lines.mean(axis=0)
-        shift, match = line_shifts(lines, reference)
+        shift, match = Modes(reference).compare(lines)
         scale = max(float(np.median(shift[tighter]) - np.median(shift[~tighter])) / 2, _LEAST_SHIFT)
         # Stiffness saturates, so looser joints scatter more. Split the gap between the near edges.
         threshold = (np.quantile(shift[~tighter], 0.9) + np.quantile(shift[tighter], 0.1)) / 2
         return cls(reference, float(threshold), scale, float(np.median(match[tighter])) / 2)
 
     def score(self, lines: np.ndarray) -> np.ndarray:
-        shift, match = line_shifts(lines, self.reference)
-        comparable = (match >= self.least_match) & (shift < _SHIFTS[-1])
+        shift, match = self._modes.compare(lines)
+        comparable = (match >= self.least_match) & (shift < SHIFTS[-1])
         return np.where(comparable, (shift - self.threshold) / self.scale, 0)
 
-
-def line_shifts(lines: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The relative change in frequency that best fits `reference` to each tap, and the correlation there."""
-    stretched = np.interp(LINE_HZ / (1 + _SHIFTS[:, None]), LINE_HZ, reference).astype(np.float32)
-    stretched /= np.linalg.norm(stretched, axis=1, keepdims=True) + 1e-9
-    match = lines @ stretched.T / (np.linalg.norm(lines, axis=1, keepdims=True) + 1e-9)
-    return _SHIFTS[match.argmax(axis=1)], match.max(axis=1)
+    @cached_property
+    def _modes(self) -> Modes:
+        return Modes(self.reference)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,15 +110,13 @@ class FieldSeries:
             steps.append(Cues.fit(taps, tighter))
         return cls(steps, np.array(weights))
 
-    def probabilities(self, features: Features) -> np.ndarray:
-        """By tap and level."""
+    def predict(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """Each tap's level, and its chances by level."""
         log_odds = [step.scores(features) @ w for step, w in zip(self.steps, self.weights, strict=True)]
         # Each step was calibrated at even odds, but has several levels on its tighter side.
         tighter_levels = np.arange(len(self.steps), 0, -1)
-        return in_series(sigmoid(np.column_stack(log_odds) + np.log(tighter_levels)))
-
-    def tap_levels(self, features: Features) -> np.ndarray:
-        return self.probabilities(features).argmax(axis=1)
+        chances = in_series(sigmoid(np.column_stack(log_odds) + np.log(tighter_levels)))
+        return chances.argmax(axis=1), chances
 
     def describe(self, labels: Sequence[str]) -> list[dict[str, Any]]:
         return [

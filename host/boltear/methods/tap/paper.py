@@ -130,14 +130,10 @@ class PaperSeries:
             [Stage.fit(features["entropy"][m], features["mfcc"][m], origins[m], seed) for m in reached]
         )
 
-    def probabilities(self, features: Features) -> np.ndarray:
-        """By tap and level."""
-        return in_series(np.column_stack([stage.looser(features) for stage in self.stages]))[:, ::-1]
-
-    def tap_levels(self, features: Features) -> np.ndarray:
-        """The paper's if-elseif: each tap stops at the first stage that does not call it looser."""
-        passed = np.column_stack([stage.looser(features) > 0.5 for stage in self.stages])
-        return len(self.stages) - passed.cumprod(axis=1).sum(axis=1)
+    def predict(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """Each tap's level, and its chances by level. A tap stops where it is first not called looser."""
+        looser = np.column_stack([stage.looser(features) for stage in self.stages])
+        return len(self.stages) - (looser > 0.5).cumprod(axis=1).sum(axis=1), in_series(looser)[:, ::-1]
 
     def describe(self, labels: Sequence[str]) -> list[dict[str, Any]]:
         return [

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from boltear.methods.tap import paper_features, scoring
+from boltear.methods.tap.classifier import UNSURE, Classifier
 from boltear.methods.tap.field_features import LINE_HZ
 from boltear.methods.tap.folds import Unit
 from boltear.methods.tap.levels import Levels
 from boltear.methods.tap.scoring import Outcome
 from boltear.methods.tap.spectra import RATE_HZ
-from boltear.methods.tap.verdicts import UNSURE, Classifier
 from boltear.report import Plot, Report, Section, Table
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ import numpy as np
 
 from boltear.evaluation import Confusion
 from boltear.methods import Verdict
+from boltear.methods.tap.classifier import UNSURE
 from boltear.methods.tap.levels import Levels
-from boltear.methods.tap.verdicts import UNSURE
 
 if TYPE_CHECKING:
     from boltear.recordings import Example

@@ -9,13 +9,13 @@ import numpy as np
 from boltear.errors import BoltearError
 from boltear.methods import TrainOptions, Verdict
 from boltear.methods.tap import report
+from boltear.methods.tap.classifier import UNSURE, Classifier, measure
 from boltear.methods.tap.field_features import energy_times_s
 from boltear.methods.tap.folds import Origins
 from boltear.methods.tap.levels import Levels, order_levels
 from boltear.methods.tap.paper import PaperSeries
 from boltear.methods.tap.scoring import Outcome
 from boltear.methods.tap.taps import LONGEST_RING_S, SHORTEST_RING_S, Features, Taps, read_taps, rows
-from boltear.methods.tap.verdicts import UNSURE, Classifier, measure
 from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset
@@ -160,4 +160,4 @@ def _paper_protocol(table: _TapTable, seed: int) -> float:
         test[rng.choice(taps, round(_PAPER_TEST_SHARE * len(taps)), replace=False)] = True
     apart = np.arange(len(level))
     series = PaperSeries.fit(rows(features, ~test), Origins(level, apart, apart)[~test], seed)
-    return float((series.tap_levels(rows(features, test)) == level[test]).mean())
+    return float((series.predict(rows(features, test))[0] == level[test]).mean())

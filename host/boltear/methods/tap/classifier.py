@@ -83,8 +83,8 @@ class Classifier:
     def judge(self, time_s: np.ndarray, clear_s: np.ndarray, features: Features) -> Verdict:
         """Only taps that ring out and resemble training have a say. The others are listed as unsure."""
         clear = clear_s >= self.ring_s
-        counted = clear & (self.familiarity.strangeness(features) <= 1)
-        tap_levels = self.series.tap_levels(features)
+        tap_levels, tap_chances = self.series.predict(features)
+        counted = clear & self.familiarity.resembles(features, tap_levels)
         taps = [
             {"time_s": round(float(time), 3), "label": self.levels.names[level] if counts else UNSURE}
             for time, level, counts in zip(time_s, tap_levels, counted, strict=True)
@@ -96,7 +96,7 @@ class Classifier:
         elif counted.sum() <= clear.sum() / 2:
             doubt = "the taps resemble nothing in training"
         else:
-            chances = self.series.probabilities(features)[counted].mean(axis=0)
+            chances = tap_chances[counted].mean(axis=0)
             shares = np.bincount(tap_levels[counted], minlength=len(chances)) / counted.sum()
             best = int(np.lexsort((chances, shares))[-1])
             likeliest, confidence = self.levels.names[best], round(float(chances[best]), 3)
