@@ -93,7 +93,18 @@ def test_headers_indexes_and_text_columns(table, head, line, channels):
     np.testing.assert_array_equal(found.read(), VALUES[:50, :2])
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_exponents_as_phyphox_writes_them(table, mark):
+    rows = [
+        f"{row / 100:.3E};{value:.4E}".replace("E-0", "E-").replace(".", mark) for row, value in enumerate(X)
+    ]
+    found = table(['"Time (s)";"X (m/s^2)"', *rows])
+    assert found.rate_hz == 100
+    np.testing.assert_array_equal(found.read()[:, 0], X)
+
+
 def test_thousands_separators(table):
+    assert table(["a;b", "1 341,848;(2)", "-341,848;3-"]).read().tolist() == [[1341.848, -2], [-341.848, -3]]
     assert table(["a;b", "1.234,5;−0,25", "2;1.000", "-7;3"]).read().tolist() == [
         [1234.5, -0.25],
         [2, 1000],

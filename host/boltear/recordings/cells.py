@@ -13,8 +13,8 @@ DecimalMark = Literal[".", ","] | None  # None: the table has not shown which
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
 _GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'’\s])\d{3}(\1\d{3})*(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'’\s])\d{3}(\1\d{3})*(,\d*)?"),
 }
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _WITH_COMMA = re.compile(r"[-+−]?[\d.'’\s]*,\d+([eE][-+]?\d+)?")
@@ -49,7 +49,7 @@ def is_number(cell: str) -> bool:
 
 
 def has_unit(cell: str) -> bool:
-    return bool(_WITH_UNIT.fullmatch(cell.strip()))
+    return bool(_WITH_UNIT.fullmatch(cell.strip())) and not is_number(cell)
 
 
 def number(cell: str, mark: DecimalMark) -> float:
