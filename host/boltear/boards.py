@@ -6,6 +6,7 @@ from typing import Literal
 from boltear.errors import BoltearError
 
 BoardName = Literal["pico", "pico2", "esp32", "esp32s3", "linux"]
+MicrophoneName = Literal["inmp441", "sph0645"]
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Board:
 BOARDS: dict[str, Board] = {
     board.name: board
     for board in (
-        Board("pico", "armv6m", 64_000, 22),
-        Board("pico2", "armv7emsp", 200_000, 22),
-        Board("esp32", "xtensawin", 40_000, 26),
-        Board("esp32s3", "xtensawin", 64_000, 26),
+        Board("pico", "armv6m", 64_000, 20),
+        Board("pico2", "armv7emsp", 200_000, 16),
+        Board("esp32", "xtensawin", 40_000, 15),
+        Board("esp32s3", "xtensawin", 64_000, 15),
         Board("linux", None, 20_000_000, 60),
     )
 }

@@ -77,9 +77,11 @@ make_firmware() {
 }
 
 make_emulator() {
-    command -v npm >/dev/null || install_missing nodejs npm
     npm install --prefix "$1" --no-package-lock --no-audit --no-fund --ignore-scripts "$RP2040JS"
 }
+
+command -v npm >/dev/null || install_missing nodejs npm
+install_missing alsa-utils # arecord, for the Linux node
 
 # A rig gets its name only once it is whole, so an interrupted run is simply run again.
 for rig in i386 emulator firmware; do

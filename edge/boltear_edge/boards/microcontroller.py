@@ -1,0 +1,133 @@
+"""What MicroPython boards share: an I2S microphone, the console as the port, a watchdog."""
+
+import gc
+import select
+import sys
+import time
+from binascii import hexlify
+
+import machine
+
+from boltear_core.framing import HOP, RATE_HZ
+from boltear_edge.board import Board
+from boltear_edge.boards.gain import shift_for
+from boltear_edge.storage import Storage
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+    from typing import Any
+
+_WATCHDOG_MS = 8000  # an RP2040 allows 8,388 at most
+_BUFFER_HOPS = 15
+
+# An INMP441 works 2**18 clocks after power-up, and 2**14 after its clock has been stopped (its datasheet,
+# "Power Management"). A sample takes 64 clocks. The second figure has a margin for the driver's own blocks.
+POWER_UP_SAMPLES = 4096
+WAKE_UP_SAMPLES = 320
+
+# By microphone. More gain would push an SPH0645's DC offset out of 16 bits.
+_MOST_GAIN_DB = {"inmp441": 42, "sph0645": 12}
+
+
+class Microcontroller(Board):
+    default_pins = (0, 0, 0)  # SCK, WS, SD
+    reserved_pins: "tuple[int, ...]" = ()
+
+    buffer_ms = _BUFFER_HOPS * HOP * 1000 // RATE_HZ
+    writes_stop_microphone = True
+
+    def __init__(self) -> None:
+        self.hardware_id = hexlify(machine.unique_id()).decode()
+        self.storage = Storage("/boltear")
+        self._pins = self.default_pins
+        self._i2s: Any = None
+        self._unsettled_samples = POWER_UP_SAMPLES
+        self._scrap = bytearray(4 * 64)
+        self._console: Any = sys.stdin.buffer  # as text, CR would become LF
+        self._arrivals = select.poll()
+        self._arrivals.register(self._console, select.POLLIN)
+        self._byte = bytearray(1)
+        self._watchdog: machine.WDT | None = None
+
+    def configure(self, settings: "dict[str, Any]") -> "dict[str, Any]":
+        # At 12 dB an INMP441's own noise spans a few steps of 16 bits, and it clips at 108 dB SPL.
+        chosen: dict[str, Any] = {"microphone": "inmp441", "gain_db": 12, "pins": list(self.default_pins)}
+        chosen.update(settings)
+        if chosen["microphone"] not in _MOST_GAIN_DB:
+            raise ValueError("the microphone must be " + " or ".join(sorted(_MOST_GAIN_DB)))
+        self.shift = shift_for(chosen["gain_db"], _MOST_GAIN_DB[chosen["microphone"]])
+        if len(chosen["pins"]) != 3 or len(set(chosen["pins"])) != 3:
+            raise ValueError("the pins must be three different ones: SCK, WS, SD")
+        for pin in chosen["pins"]:
+            if pin in self.reserved_pins:
+                raise ValueError("pin %d is not free on this board" % pin)
+            machine.Pin(pin)  # refuses one that the chip lacks
+        self._pins = tuple(chosen["pins"])
+        return chosen
+
+    def start_microphone(self) -> None:
+        self._start_clock()
+        for _ in range(4 * self._unsettled_samples // len(self._scrap)):
+            self._i2s.readinto(self._scrap)
+        self._unsettled_samples = WAKE_UP_SAMPLES
+
+    def stop_microphone(self) -> None:
+        if self._i2s:
+            self._i2s.deinit()
+            self._i2s = None
+
+    def _start_clock(self) -> None:
+        sck, ws, sd = self._pins
+        self._i2s = machine.I2S(
+            0,
+            sck=machine.Pin(sck),
+            ws=machine.Pin(ws),
+            # Pulled down, a missing microphone reads as a dead one rather than as noise.
+            sd=machine.Pin(sd, machine.Pin.IN, machine.Pin.PULL_DOWN),
+            mode=machine.I2S.RX,
+            bits=32,
+            format=machine.I2S.MONO,
+            rate=RATE_HZ,
+            ibuf=(_BUFFER_HOPS + 1) * HOP * 8,  # it keeps both channels, and one block is always being filled
+        )
+
+    def read_hop(self, words: "array[int]") -> int:
+        return self._i2s.readinto(words) >> 2  # the board makes the clock, so words always come
+
+    def read_port(self, buffer: bytearray) -> int:
+        # The console cannot say how many bytes wait, and a longer read would block.
+        arrivals, console, byte = self._arrivals, self._console, self._byte
+        for count in range(len(buffer)):
+            for _ in arrivals.ipoll(0):
+                console.readinto(byte)
+                buffer[count] = byte[0]
+                break
+            else:
+                return count
+        return len(buffer)
+
+    def write_port(self, data: bytes) -> None:
+        sys.stdout.buffer.write(data)
+
+    def wait_for_port(self, timeout_ms: int) -> None:
+        self._arrivals.ipoll(timeout_ms)
+
+    def ticks_ms(self) -> int:
+        return time.ticks_ms()
+
+    def ticks_us(self) -> int:
+        return time.ticks_us()
+
+    def feed_watchdog(self) -> None:
+        if not self._watchdog:
+            self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)
+        self._watchdog.feed()
+
+    def reset(self) -> None:
+        time.sleep_ms(100)  # for the last reply to leave
+        machine.reset()
+
+    def free_bytes(self) -> int:
+        gc.collect()
+        return gc.mem_free()

@@ -1,0 +1,146 @@
+"""Install the node's runtime on a board that has stock MicroPython, or an earlier runtime.
+
+Each version goes into a folder of its own, and renaming main.py switches to it. So a board that is unplugged
+halfway still starts what it had. The model and the log, in /boltear, are left alone.
+"""
+
+import itertools
+import re
+import tempfile
+from pathlib import Path
+
+from boltear.boards import Board, BoardName
+from boltear.errors import BoltearError
+from boltear.export.runtime import runtime_digest, runtime_files
+from boltear.link.stock_board import Survey, mpremote, reset, survey
+from boltear.progress import SILENT, Progress
+
+__all__ = ["install_runtime", "runtime_digest"]
+
+_LEAST_FREE_BYTES = 130_000  # of heap: the runtime, the I2S buffer and a small model
+_BLOCK_BYTES = 4096
+
+_CLASSES = {"pico": "pico.Pico", "pico2": "pico.Pico2", "esp32": "esp32.ESP32", "esp32s3": "esp32.ESP32S3"}
+_MAIN = """\
+# Starts the boltear node. `boltear flash` wrote this file.
+import sys
+
+sys.path.insert(0, "/boltear-{digest}")
+from boltear_edge.boards import {module}
+from boltear_edge.node import run
+
+run({board}())
+"""
+
+# A node's watchdog outlives Ctrl-C and cannot be stopped. Fed file by file, it also brings the old node
+# back if the installer dies.
+_TAKE_WATCHDOG = "import machine; watchdog = machine.WDT(timeout=8000)"
+_FEED = "watchdog.feed()"
+
+_SWITCH = """
+import os
+
+def remove(path):
+    watchdog.feed()
+    if os.stat(path)[0] & 0x4000:
+        for name in os.listdir(path):
+            remove(path + "/" + name)
+        os.rmdir(path)
+    else:
+        os.remove(path)
+
+if backup and backup not in os.listdir("/"):
+    os.rename("/main.py", "/" + backup)
+os.rename(folder + "/main.py", "/main.py")
+if "boltear" not in os.listdir("/"):
+    os.mkdir("/boltear")
+with open("/boltear/runtime", "w") as file:
+    file.write(digest)
+for name in stale:
+    if name in os.listdir("/"):
+        remove("/" + name)
+"""
+
+
+def install_runtime(
+    port: str, board: BoardName | None = None, *, overwrite_main: bool = False, progress: Progress = SILENT
+) -> None:
+    """Leaves the board rebooting into the runtime. `board`, if given, is what it must turn out to be.
+
+    A main.py that boltear did not write is refused or, with `overwrite_main`, kept under another name.
+    """
+    progress.step("Looking at the board")
+    found = survey(port)
+    try:
+        kind = found.board(port)
+        files = runtime_files(kind)
+        _check(port, found, kind, board, files)
+        backup = _backup_name(port, found, overwrite_main)
+    except BoltearError:
+        reset(port)  # back to whatever it was running
+        raise
+    progress.note(
+        f"{port}: {found.machine} ({kind.architecture}), MicroPython {found.version}, "
+        f"{found.free_bytes / 1000:,.0f} KB free."
+    )
+    progress.step("Installing the node's runtime")
+    _copy_and_switch(port, found, kind, files, backup)
+    reset(port)
+    if backup:
+        progress.note(f"{port}: the board's own main.py is kept as {backup}.")
+
+
+def main_source(board: str, digest: str) -> str:
+    return _MAIN.format(digest=digest, module=_CLASSES[board].partition(".")[0], board=_CLASSES[board])
+
+
+def _check(port: str, found: Survey, kind: Board, wanted: str | None, files: dict[str, bytes]) -> None:
+    if wanted and wanted != kind.name:
+        raise BoltearError(f"{port}: this board is a {kind.name}, not a {wanted}. Leave out --board.")
+    if found.free_bytes < _LEAST_FREE_BYTES:
+        raise BoltearError(
+            f"{port}: the board has {found.free_bytes / 1000:,.0f} KB of memory free, and a node needs "
+            f"{_LEAST_FREE_BYTES / 1000:,.0f} KB. Remove what its boot.py loads, or use standard firmware."
+        )
+    needed = sum(len(content) + _BLOCK_BYTES for content in files.values())
+    if found.free_flash_bytes < needed:
+        raise BoltearError(
+            f"{port}: the board has {found.free_flash_bytes / 1000:,.0f} KB of flash free, and the runtime "
+            f"needs {needed / 1000:,.0f} KB. Remove some files from it (`mpremote ls`, `mpremote rm`)."
+        )
+
+
+def _backup_name(port: str, found: Survey, overwrite_main: bool) -> str | None:
+    """Where the user's main.py will be kept; None if there is none. One of ours that was edited is theirs."""
+    digest = re.search(r'"/boltear-(\w+)"', found.main)
+    if not found.main or (digest and found.main in (main_source(board, digest[1]) for board in _CLASSES)):
+        return None
+    if not overwrite_main:
+        raise BoltearError(
+            f"{port}: the board has a main.py of its own, and was left as it is. "
+            "With --overwrite-main, that file is renamed and the node takes its place."
+        )
+    return next(name for n in itertools.count(1) if (name := f"main-{n}.py") not in found.names)
+
+
+def _copy_and_switch(
+    port: str, found: Survey, kind: Board, files: dict[str, bytes], backup: str | None
+) -> None:
+    digest = runtime_digest()
+    folder = f"boltear-{digest}"
+    files = {f"{folder}/{name.removeprefix('lib/')}": content for name, content in files.items()}
+    files[f"{folder}/main.py"] = main_source(kind.name, digest).encode()
+    stale = [name for name in found.names if re.fullmatch("boltear-[0-9a-f]{12}", name) and name != folder]
+    folders = sorted({name.rpartition("/")[0] for name in files})
+
+    commands = [["exec", _TAKE_WATCHDOG]]
+    commands += [["exec", f"import os\ntry: os.mkdir('/{name}')\nexcept OSError: pass"] for name in folders]
+    for name in files:
+        commands += [["cp", name, f":/{name}"], ["exec", _FEED]]
+    settings = f"folder, digest, backup, stale = {('/' + folder, digest, backup, stale)!r}"
+    commands.append(["exec", settings + _SWITCH])
+    with tempfile.TemporaryDirectory() as staging:
+        for name, content in files.items():
+            Path(staging, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(staging, name).write_bytes(content)
+        mpremote(port, *commands, timeout_s=300, folder=staging)
