@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import soundfile
 
+import boltear
+from boltear.methods import method_named
 from boltear.model_file import Model
 
 
@@ -34,6 +36,17 @@ def test_one_bad_file_is_named_and_the_others_are_still_shown(tmp_path):
     }
     assert (table["rate_hz"], table["channels"], table["gain"]) == (50, ["x", "y"], 1 / 8)
     assert run.returncode == 1 and "b.wav: is damaged" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_a_model_shows_what_its_method_describes(tmp_path):
+    tap = method_named("tap")
+    tap.synthesise(tmp_path, 0)
+    model, _ = boltear.train(tmp_path / "train", "tap")
+    model.save(tmp_path / "joint")
+    row = json.loads(inspect(tmp_path / "joint", "--format", "jsonl").stdout)
+    assert (row["method"], row["labels"], row["digest"]) == ("tap", list(model.labels), model.digest)
+    assert row.keys() > tap.describe(model).keys()
+    assert model.digest in inspect(tmp_path / "joint").stdout
 
 
 def test_a_model_cut_short_is_called_a_damaged_model(tmp_path):

@@ -1,7 +1,7 @@
 """The command that shows what is read from files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument
@@ -9,6 +9,9 @@ from typer import Argument
 from boltear.cli.options import ChannelOption, FormatOption, RateOption
 from boltear.cli.rows import RowFormat, print_rows
 from boltear.cli.terminal import TerminalProgress, say
+
+if TYPE_CHECKING:
+    from boltear.inspection import Inspection
 
 commands = typer.Typer()
 
@@ -26,10 +29,9 @@ def inspect(
     with TerminalProgress() as progress:
         results = list(inspection.inspect(files, rate_hz=rate, channel=channel, progress=progress))
     if row_format == "table":
-        _print([_readable({"file": r.file, **r.facts}) for r in results if r.kind == "recording"], "table")
+        _print([_readable(r) for r in results if r.kind == "recording"], "table")
         for model in (result for result in results if result.kind == "model"):
-            facts = _readable({"file": model.file, **model.facts})
-            _print([{"model": name, "": value} for name, value in facts.items()], "table")
+            _print([{"model": name, "": value} for name, value in _readable(model).items()], "table")
     else:
         _print([{"file": r.file, **r.facts} for r in results if not r.error], row_format)
     errors = [result.error for result in results if result.error]
@@ -44,9 +46,15 @@ def _print(rows: list[dict[str, Any]], row_format: RowFormat) -> None:
         print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
 
 
-def _readable(value: Any, *, top: bool = True) -> Any:
-    """A table would round a small gain to 0.000, and drop the keys of a mapping."""
+def _readable(result: "Inspection") -> dict[str, Any]:
+    return {"file": result.file, **{name: _text(value) for name, value in result.facts.items()}}
+
+
+def _text(value: Any) -> str | None:
+    """A plain table would round a small gain to 0.000, and drop the keys of a mapping."""
     if isinstance(value, dict):
-        items = {key: _readable(item, top=False) for key, item in value.items()}
-        return items if top else [f"{key}: {item}" for key, item in items.items()]
-    return f"{value:.7g}" if isinstance(value, float) else value
+        return ", ".join(f"{key}: {_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        nested = any(isinstance(item, dict | list | tuple) for item in value)
+        return ("; " if nested else ", ").join(str(_text(item)) for item in value)
+    return f"{value:.7g}" if isinstance(value, float) else None if value is None else str(value)
