@@ -1,0 +1,46 @@
+"""Vibration shapelets: classify accelerometer records by the short shapes that tell their states apart."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boltear.methods import TrainOptions, Verdict
+from boltear.progress import Progress
+from boltear.report import Report
+
+if TYPE_CHECKING:
+    from boltear.model_file import Model
+    from boltear.recordings import Dataset, Recording
+
+OPTIONS = ("compare", "candidates", "time_budget_s")
+
+
+def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+    from boltear.methods.shapelet import training
+
+    return training.train(dataset, options, progress)
+
+
+def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
+    from boltear.methods.shapelet.classifier import Classifier
+    from boltear.methods.shapelet.report import evaluation_report
+
+    return evaluation_report(Classifier.from_model(model).assess(dataset, progress))
+
+
+def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
+    from boltear.methods.shapelet.classifier import Classifier
+
+    return Classifier.from_model(model).judge
+
+
+def describe(model: "Model") -> dict[str, Any]:
+    from boltear.methods.shapelet.classifier import Classifier
+
+    return Classifier.from_model(model).describe()
+
+
+def synthesise(folder: Path, seed: int) -> None:
+    from boltear.methods.shapelet.synthetic import write_experiment
+
+    write_experiment(folder, seed)

@@ -1,0 +1,162 @@
+"""Bring recordings to one set of channels and one sample rate, and refuse those that cannot be judged."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import soxr
+
+from boltear.errors import BoltearError
+from boltear.methods.shapelet.distance import Series
+from boltear.progress import SILENT, Progress
+from boltear.recordings import Recording
+from boltear.recordings.channels import listed
+
+MIN_SAMPLES = 8
+MAX_SAMPLES = 4_000_000  # in one record
+MAX_VALUES = 100_000_000  # in all the records that are held at once
+_SAME_RATE = 1e-4  # rates worked out from rounded time stamps differ by this much
+_LOWEST_RATE = 0.95  # of the model's: below it, a band that the model may rely on is missing
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    channels: Sequence[Series]
+    digests: Sequence[str]  # of each record's samples, to know it again under another name
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.channels[0].lengths
+
+    def dead(self) -> np.ndarray:
+        """Whether each channel (rows) of each record (columns) never changes."""
+        return np.array(
+            [
+                np.maximum.reduceat(c.values, c.starts) == np.minimum.reduceat(c.values, c.starts)
+                for c in self.channels
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a model expects of a record."""
+
+    channels: Sequence[str]
+    rate_hz: float | None
+    min_samples: int = MIN_SAMPLES
+    live_channels: Sequence[str] = ()  # those that carried a signal in every training record
+
+    @classmethod
+    def learn(cls, recordings: Sequence[Recording], progress: Progress) -> tuple[Self, Records]:
+        """The layout that training recordings share, and their samples."""
+        layout = cls(_shared_channels(recordings), _shared_rate_hz(recordings, progress))
+        records = layout.read(recordings, progress)
+        dead, names = records.dead(), np.array(layout.channels)
+        unused = dead.all(axis=1)
+        if unused.any():
+            progress.note(f"Left out, as constant in every record: {listed(names[unused].tolist())}.")
+        layout = replace(
+            layout,
+            channels=names[~unused].tolist(),
+            min_samples=max(int(records.lengths.min()) // 4, MIN_SAMPLES),
+            live_channels=names[~dead.any(axis=1)].tolist(),
+        )
+        return layout, replace(
+            records, channels=[records.channels[c] for c in np.flatnonzero(~unused).tolist()]
+        )
+
+    def read(self, recordings: Sequence[Recording], progress: Progress = SILENT) -> Records:
+        self._check_sizes(recordings)
+        columns: list[list[np.ndarray]] = [[] for _ in self.channels]
+        digests = []
+        for done, recording in enumerate(recordings):
+            progress.step("Loading records", done, len(recordings))
+            values = self._values(recording)
+            moving = values[:, values.any(axis=0)]
+            digests.append(hashlib.sha256(moving.tobytes()).hexdigest()[:16])
+            for column, channel in zip(columns, values.T, strict=True):
+                column.append(channel.copy())
+        # Each channel's pieces are let go as soon as they are joined.
+        return Records([Series(columns.pop(0)) for _ in self.channels], digests)
+
+    def _check_sizes(self, recordings: Sequence[Recording]) -> None:
+        total = 0
+        for recording in recordings:
+            samples = round(recording.samples * self._stretch(recording))
+            total += samples * len(self.channels)
+            if samples < self.min_samples:
+                raise BoltearError(
+                    f"{recording.name}: is too short to judge ({samples} samples; this needs "
+                    f"{self.min_samples}). Use a longer record."
+                )
+            if samples > MAX_SAMPLES:
+                raise BoltearError(
+                    f"{recording.name}: is too long for the shapelet method ({samples:,} samples; the limit "
+                    f"is {MAX_SAMPLES:,}). Split it, or mark the parts to use with a label track."
+                )
+            if total > MAX_VALUES:
+                raise BoltearError(
+                    f"{recording.name}: takes the records past the shapelet method's limit of {MAX_VALUES:,} "
+                    "values. Use fewer or shorter records, or one channel with --channel."
+                )
+
+    def _stretch(self, recording: Recording) -> float:
+        """Samples at the model's rate for each of the recording's. An unstated rate is the model's."""
+        if self.rate_hz is None or recording.rate_hz is None:
+            return 1.0
+        if recording.rate_hz < _LOWEST_RATE * self.rate_hz:
+            raise BoltearError(
+                f"{recording.name}: its sample rate of {recording.rate_hz:g} Hz is below the model's "
+                f"{self.rate_hz:g} Hz. Record at the model's rate, or train with records at this one."
+            )
+        stretch = self.rate_hz / recording.rate_hz
+        return 1.0 if abs(stretch - 1) < _SAME_RATE else stretch
+
+    def _values(self, recording: Recording) -> np.ndarray:
+        """(samples, channels), without the sensors' offsets and units."""
+        values = recording.read(self.channels)
+        if not np.isfinite(values).all():
+            raise BoltearError(f"{recording.name}: holds values that are not numbers. Export it again.")
+        values -= values[0].copy()
+        peaks = np.abs(values).max(axis=0)
+        dead = [name for name, peak in zip(self.channels, peaks, strict=True) if peak == 0]
+        if missed := dead if not peaks.any() else [name for name in dead if name in self.live_channels]:
+            raise BoltearError(
+                f"{recording.name}: the signal never changes on channel {listed(missed)}. "
+                "Check the sensor, and record again."
+            )
+        values = np.ldexp(values, -np.frexp(peaks)[1])  # a power of two loses no digits
+        if (stretch := self._stretch(recording)) != 1:
+            values = soxr.resample(values - values.mean(axis=0), 1 / stretch, 1, "VHQ")
+        return values
+
+
+def _shared_channels(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    first = recordings[0]
+    for other in recordings:
+        if len(other.channels) != len(first.channels):
+            raise BoltearError(
+                f"{other.name}: has the channels {listed(other.channels)}, but {first.name} has "
+                f"{listed(first.channels)}. Give all records the same channels, or choose one with --channel."
+            )
+    return first.channels
+
+
+def _shared_rate_hz(recordings: Sequence[Recording], progress: Progress) -> float | None:
+    """The lowest rate, so that no class is known by a band that the others lack."""
+    rates = [recording.rate_hz for recording in recordings if recording.rate_hz is not None]
+    if not rates:
+        return None
+    if _LOWEST_RATE * max(rates) > min(rates):
+        for recording in recordings:
+            recording.known_rate_hz()  # with several rates about, an unstated one cannot be assumed
+        progress.note(
+            f"Sample rates go up to {max(rates):g} Hz. All records are brought to {min(rates):g} Hz."
+        )
+    return min(rates)

@@ -1,0 +1,168 @@
+"""What training and evaluation found, in words and tables. `evidence` adds the pictures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc
+
+from boltear.evaluation import Confusion
+from boltear.methods.shapelet.classifier import Assessment
+from boltear.methods.shapelet.evidence import shapelet_section, spectrum_section
+from boltear.methods.shapelet.held_out import Trial
+from boltear.methods.shapelet.selection import Kind
+from boltear.recordings.channels import listed
+from boltear.report import Report, Section, Table
+
+_MISTAKES_SHOWN = 50
+_LUCK = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    assessment: Assessment  # with the votes that each record got while it was held out
+    held_out: Trial | None
+    random_split: Trial | None  # the paper's protocol
+    kinds: np.ndarray  # of each of the model's features
+    influence: np.ndarray  # each one's share of its decisions
+    lengths_tell: bool
+
+
+def training_report(training: Training) -> Report:
+    assessment, classifier = training.assessment, training.assessment.classifier
+    trials = {"held_out": training.held_out, "random_split": training.random_split}
+    scores: dict[str, float] = {}
+    for name, trial in trials.items():
+        if trial:
+            scores[f"{name}_accuracy"] = trial.accuracy
+            scores |= {f"{name}_accuracy_{rival.lower()}": score for rival, score in trial.rivals.items()}
+    sections = []
+    if training.held_out:
+        text = "Each record was judged by a model whose search and training never saw the record's group."
+        sections += [_confusion(assessment).section("Held-out groups", text), *_mistakes(assessment)]
+    if any(trial and trial.rivals for trial in trials.values()):
+        sections.append(_comparison(training))
+    if classifier.recipe == "field":
+        sections.append(_contributions(training))
+        scores |= {f"{kind.name.lower()}_share": _share(training, kind) for kind in Kind}
+    sections += [*shapelet_section(assessment), *spectrum_section(assessment, training.influence)]
+    scores |= {"candidates": classifier.candidates, "shapelets": len(classifier.shapelets)}
+    return Report(
+        f"Shapelet model, {classifier.recipe} recipe", _training_verdict(training), scores, sections
+    )
+
+
+def evaluation_report(assessment: Assessment) -> Report:
+    confusion, count = _confusion(assessment), len(assessment.records)
+    verdict = [f"{_tally(confusion)} are classified correctly."]
+    trained_on = set(assessment.classifier.trained_on)
+    if seen := sum(digest in trained_on for digest in assessment.records.digests):
+        verdict.append(
+            f"The model was trained on {seen} of these {count} records, so this is no measure of how it does "
+            "on new ones. Use the held-out score from training, or other records."
+        )
+    sections = [
+        confusion.section("Records", f"The records under {assessment.dataset.root}."),
+        *_mistakes(assessment),
+        *shapelet_section(assessment),
+    ]
+    scores = {"accuracy": confusion.accuracy, "records": count, "records_trained_on": seen}
+    return Report("Shapelet model evaluation", verdict, scores, sections)
+
+
+def _training_verdict(training: Training) -> list[str]:
+    assessment, classifier = training.assessment, training.assessment.classifier
+    examples, verdict = assessment.dataset.examples, []
+    if training.held_out:
+        confusion = _confusion(assessment)
+        counts = confusion.counts.sum(axis=1)
+        guess = counts.max() / counts.sum()
+        verdict.append(
+            f"With their groups held out, {_tally(confusion)} were classified correctly. "
+            f"Always naming the commonest class would score {guess:.0%}."
+        )
+        if bdtrc(np.trace(confusion.counts) - 1, counts.sum(), guess) > _LUCK:
+            verdict.append("That could be luck, so do not rely on this model yet. Add records or sensors.")
+        if not counts.all():
+            untested = [label for label, count in zip(confusion.labels, counts, strict=True) if not count]
+            verdict.append(f"Not scored, for want of a second group: {listed(untested)}.")
+        if len({example.group for example in examples}) == len(examples):
+            verdict.append(
+                "Each record counted as a group of its own. Records of one day or set-up look alike, so "
+                "expect less on another. To measure that, file them as DATA/LABEL/GROUP/FILE."
+            )
+    else:
+        verdict.append(
+            "This model has no held-out score, as its classes do not have two groups each. "
+            "Add records from another day or specimen."
+        )
+    if training.random_split:
+        verdict.append(
+            f"The paper's protocol, one random 7:3 split, gives {training.random_split.accuracy:.0%}."
+        )
+    if training.lengths_tell:
+        verdict.append(
+            "Some classes have longer records than others, and a longer record has closer matches. "
+            + (
+                "So distances were left out of this model."
+                if classifier.recipe == "field"
+                else "This recipe may have learned that. Cut them to one length, or use --recipe field."
+            )
+        )
+    verdict.append(
+        f"The model uses {len(classifier.shapelets):,} shapelets, of {classifier.candidates:,} candidates."
+    )
+    if classifier.recipe == "field":
+        verdict[-1] += f" The spectrum has {_share(training, Kind.SPECTRUM):.0%} of the say."
+    return verdict
+
+
+def _confusion(assessment: Assessment) -> Confusion:
+    scored = assessment.scored
+    return Confusion.of(
+        assessment.classifier.labels, assessment.truth[scored], assessment.shares[scored].argmax(axis=1)
+    )
+
+
+def _tally(confusion: Confusion) -> str:
+    return f"{np.trace(confusion.counts)} of {confusion.counts.sum()} records ({confusion.accuracy:.1%})"
+
+
+def _mistakes(assessment: Assessment) -> list[Section]:
+    labels, shares = assessment.classifier.labels, np.nan_to_num(assessment.shares)
+    wrong = np.flatnonzero(assessment.scored & (shares.argmax(axis=1) != assessment.truth))
+    rows = []
+    for record in sorted(wrong, key=lambda record: -shares[record].max())[:_MISTAKES_SHOWN]:
+        example, votes = assessment.dataset.examples[record], shares[record]
+        rows.append([example.recording.name, example.label, labels[votes.argmax()], float(votes.max())])
+    text = f"{len(rows)} of {len(wrong)}, the most confident first."
+    return (
+        [Section("Mistakes", [text, Table(["file", "label", "called", "confidence"], rows)])] if rows else []
+    )
+
+
+def _comparison(training: Training) -> Section:
+    titled = {"held-out groups": training.held_out, "random 7:3 split": training.random_split}
+    trials = {title: trial for title, trial in titled.items() if trial}
+    own = "random forest" if training.assessment.classifier.recipe == "paper" else "forest and linear model"
+    rows = [[own, *(trial.accuracy for trial in trials.values())]]
+    rows += [[name, *(trial.rivals[name] for trial in trials.values())] for name in ("KNN", "SVM")]
+    text = "Accuracy on the same features and splits. The model file holds the first."
+    return Section("Other classifiers", [text, Table(["classifier", *trials], rows)])
+
+
+def _contributions(training: Training) -> Section:
+    alone = training.held_out.alone if training.held_out else {}
+    rows = [
+        [kind.value, int(np.sum(training.kinds == kind)), _share(training, kind), alone.get(kind)]
+        for kind in Kind
+    ]
+    text = (
+        "A kind's share is the mean of its importance in the forest and its weight in the linear model. "
+        "The last column is what a model of that kind alone scores: the better guide to the evidence."
+    )
+    columns = ["kind", "features", "share of the decision", "held-out accuracy alone"]
+    return Section("What each kind of feature contributed", [text, Table(columns, rows)])
+
+
+def _share(training: Training, kind: Kind) -> float:
+    return float(training.influence[training.kinds == kind].sum())
