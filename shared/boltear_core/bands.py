@@ -38,17 +38,17 @@ def sum_bands(block: ptr32, power: ptr32, bands: ptr32, energy: int) -> int:
                 (
                     (
                         (
-                            power[1] * block[2]
-                            + power[3] * block[3]
-                            + power[5] * block[4]
-                            + power[7] * block[5]
+                            power[2] * block[2]
+                            + power[5] * block[3]
+                            + power[8] * block[4]
+                            + power[11] * block[5]
                         )
                         >> 14
                     )
-                    + power[0] * block[2]
-                    + power[2] * block[3]
-                    + power[4] * block[4]
-                    + power[6] * block[5]
+                    + power[1] * block[2]
+                    + power[4] * block[3]
+                    + power[7] * block[4]
+                    + power[10] * block[5]
                 )
                 >> block[1]
             ) + total

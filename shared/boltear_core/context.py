@@ -47,25 +47,24 @@ def match_peaks(power: ptr32, slopes: ptr32, modes: ptr32, context: ptr32):
     Signs ignore gain and a microphone's colouring, and one loud tone can sway only a few of them.
     `slopes` is their running mean in Q8. `modes` has a length of 256, so its sum is below 2**12.
     """
-    power = ptr32(int(power) + 8 * (FIRST_BIN - 1))
+    power = ptr32(int(power) + 12 * (FIRST_BIN - 1))
     for _ in range(ZONES):
         match = 0
         ring = 0
         end = int(slopes) + 4 * ZONE_BINS
         while int(slopes) != end:
-            slope = ((power[4] - power[0]) << 14) + power[5] - power[1]
             past = slopes[0]
-            if slope > 0:
+            if power[6] > power[0]:
                 match = modes[0] + match
                 ring += past
                 slopes[0] = ((256 - past) >> 3) + past
-            elif slope < 0:
+            elif power[6] < power[0]:
                 match -= modes[0]
                 ring -= past
                 slopes[0] = ((-249 - past) >> 3) + past
             else:
                 slopes[0] = past - (past >> 3)
-            power = ptr32(int(power) + 8)
+            power = ptr32(int(power) + 12)
             slopes = ptr32(int(slopes) + 4)
             modes = ptr32(int(modes) + 4)
         context[_MODES_NOW] = match

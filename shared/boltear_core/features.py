@@ -29,7 +29,9 @@ PLAIN_SHIFT = const(16)  # a word's top 16 bits are the sample: no gain
 
 # Tables are little-endian 32-bit words as bytes, computed on the workstation for each model.
 # `modes` is empty for a model with no context features.
-Tables = namedtuple("Tables", ("hann", "twiddles", "unpacking", "filterbank", "mantissas", "modes", "mixing"))
+Tables = namedtuple(
+    "Tables", ("hann", "butterflies", "unpacking", "filterbank", "mantissas", "modes", "mixing")
+)
 Buffers = namedtuple(
     "Buffers", ("history", "meter", "gate", "frame", "spare", "slopes", "context", "levels", "features")
 )
@@ -45,7 +47,7 @@ def new_buffers() -> Buffers:
         meter=zeros(METER_WORDS),
         gate=zeros(GATE_WORDS),
         frame=zeros(FRAME),
-        spare=zeros(2 * (BINS + 3)),  # also the power: two words a bin, and a last block may overhang
+        spare=zeros(3 * (BINS + 3)),  # also the power: three words a bin, and a last block may overhang
         slopes=zeros(ZONES * ZONE_BINS),
         context=zeros(CONTEXT_WORDS),
         levels=zeros(MAX_FEATURES),
@@ -56,11 +58,11 @@ def new_buffers() -> Buffers:
 @micropython.native
 def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
     """Returns 1 if the gate is open, and then `buffers.features` are this frame's."""
-    hann, twiddles, unpacking, filterbank, mantissas, modes, mixing = tables
+    hann, butterflies, unpacking, filterbank, mantissas, modes, mixing = tables
     history, meter, gate, frame, spare, slopes, context, levels, features = buffers
 
     take_hop(history, words, meter, shift)
-    normalise_frame(frame, window_frame(frame, history, hann, meter), meter)
+    normalise_frame(frame, window_frame(history, hann, frame, meter), meter)
     levels[0] = meter[ENERGY]
     take_logs(levels, 1, mantissas)
     scaled_level = levels[0]
@@ -69,8 +71,8 @@ def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffer
     if not gate_open and len(modes) == 0:  # the context must hear the quiet frames too
         return 0
 
-    transform(frame, spare, twiddles)
-    unpack_power(unpacking, frame, spare)
+    transform(frame, spare, butterflies)
+    unpack_power(0, 0, unpacking, frame, spare)
     count = sum_bands(filterbank, spare, levels, meter[ENERGY])
     take_logs(levels, count, mantissas)
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.

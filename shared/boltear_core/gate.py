@@ -8,7 +8,7 @@ if not TYPE_CHECKING and sys.implementation.name != "micropython":
 else:
     import micropython
 
-_SILENCE = const(8 * 256)  # the level of a frame whose samples stray by about one step
+SILENCE = const(8 * 256)  # the level of a frame whose samples stray by about one step
 
 # The gate's state. Levels are log2 of the frame's energy in Q8.
 LEVEL = const(0)
@@ -22,7 +22,7 @@ def pass_gate(gate: ptr32, level: int, margin: int) -> int:
     """1 if the frame is not silent and is at least `margin` over the background."""
     gate[LEVEL] = level
     gate[RISE] = 0
-    if level < _SILENCE:
+    if level < SILENCE:
         return 0
     background = gate[_BACKGROUND]
     gap = (level << 4) - background

@@ -12,107 +12,104 @@ BINS = const(257)
 
 
 @micropython.viper
-def transform(source: ptr32, spare: ptr32, twiddles: ptr32):
-    """Radix-4 FFT of 256 (real, imaginary) pairs. The result is in `source`, in digit-reversed order.
+def transform(x: ptr32, y: ptr32, run: ptr32):
+    """Radix-4 FFT of the 256 (real, imaginary) pairs in `x`, in four stages to `y` and back.
 
-    Every stage reads four quarters and writes neighbours, so that all offsets are constants. Each stage
-    halves its output, which keeps the sum of squares below 2**35. So a butterfly's sums are below
-    2**18.5, and their products with the Q12 `twiddles` (64 rows of three) are below 2**30.5.
+    Pairs are kept with the four quarters interleaved: pair 64 q + i is at place 4 i + q. Then a butterfly
+    reads four neighbours and writes every fourth place, and all offsets fit in a Cortex-M0's loads.
+    A `run` is butterflies that share their twiddles: their length in bytes, the byte offset of their first
+    output, and three Q12 cosines and sines.
+
+    Each stage halves its output, which keeps the sum of squares below 2**35. So a butterfly's sums are
+    below 2**18.5, and their products with the twiddles are below 2**30.5.
     """
-    read = int(source)
-    write = int(spare)
-    span = 1  # butterflies that share a row of twiddles
-    while span != 256:
-        source = ptr32(read)
-        spare = ptr32(write)
-        row = twiddles
-        end = read + 512
-        while int(source) != end:
-            cos1 = row[0]
-            sin1 = row[1]
-            cos2 = row[2]
-            sin2 = row[3]
-            cos3 = row[4]
-            sin3 = row[5]
-            row = ptr32(span * 24 + int(row))
-            stop = (span << 3) + int(source)
-            while int(source) != stop:
-                a = source[0]
-                b = source[256]
-                even_sum_re = a + b
-                even_gap_re = a - b
-                a = source[1]
-                b = source[257]
-                even_sum_im = a + b
-                even_gap_im = a - b
-                a = source[128]
-                b = source[384]
-                odd_sum_re = a + b
-                odd_gap_re = a - b
-                a = source[129]
-                b = source[385]
-                odd_sum_im = a + b
-                odd_gap_im = a - b
-
-                spare[0] = (even_sum_re + odd_sum_re) >> 1
-                spare[1] = (even_sum_im + odd_sum_im) >> 1
-                a = even_gap_re + odd_gap_im
-                b = even_gap_im - odd_gap_re
-                spare[2] = (a * cos1 + b * sin1) >> 13
-                spare[3] = (b * cos1 - a * sin1) >> 13
-                a = even_sum_re - odd_sum_re
-                b = even_sum_im - odd_sum_im
-                spare[4] = (a * cos2 + b * sin2) >> 13
-                spare[5] = (b * cos2 - a * sin2) >> 13
-                a = even_gap_re - odd_gap_im
-                b = even_gap_im + odd_gap_re
-                spare[6] = (a * cos3 + b * sin3) >> 13
-                spare[7] = (b * cos3 - a * sin3) >> 13
-                source = ptr32(int(source) + 8)
-                spare = ptr32(int(spare) + 32)
-        end = read
-        read = write
-        write = end
-        span <<= 2
+    source = int(x)
+    target = int(y)
+    for _ in range(4):
+        x = ptr32(source)
+        while int(x) != source + 2048:
+            stop = run[0] + int(x)
+            y = ptr32(run[1] + target)
+            sin1 = run[3]
+            if sin1:
+                cos1 = run[2]
+                cos2 = run[4]
+                sin2 = run[5]
+                cos3 = run[6]
+                sin3 = run[7]
+                while int(x) != stop:
+                    y[0] = (x[0] + x[2] + x[4] + x[6]) >> 1
+                    y[1] = (x[1] + x[3] + x[5] + x[7]) >> 1
+                    re = x[0] + x[3] - x[4] - x[7]
+                    im = x[1] - x[2] - x[5] + x[6]
+                    y[8] = (re * cos1 + im * sin1) >> 13
+                    y[9] = (im * cos1 - re * sin1) >> 13
+                    re = x[0] - x[2] + x[4] - x[6]
+                    im = x[1] - x[3] + x[5] - x[7]
+                    y[16] = (re * cos2 + im * sin2) >> 13
+                    y[17] = (im * cos2 - re * sin2) >> 13
+                    re = x[0] - x[3] - x[4] + x[7]
+                    im = x[1] + x[2] - x[5] - x[6]
+                    y[24] = (re * cos3 + im * sin3) >> 13
+                    y[25] = (im * cos3 - re * sin3) >> 13
+                    x = ptr32(int(x) + 32)
+                    y = ptr32(int(y) + 128)
+            else:  # a third of all butterflies have no turn to make
+                while int(x) != stop:
+                    y[0] = (x[0] + x[2] + x[4] + x[6]) >> 1
+                    y[1] = (x[1] + x[3] + x[5] + x[7]) >> 1
+                    y[8] = (x[0] + x[3] - x[4] - x[7]) >> 1
+                    y[9] = (x[1] - x[2] - x[5] + x[6]) >> 1
+                    y[16] = (x[0] - x[2] + x[4] - x[6]) >> 1
+                    y[17] = (x[1] - x[3] + x[5] - x[7]) >> 1
+                    y[24] = (x[0] - x[3] - x[4] + x[7]) >> 1
+                    y[25] = (x[1] + x[2] - x[5] - x[6]) >> 1
+                    x = ptr32(int(x) + 32)
+                    y = ptr32(int(y) + 128)
+            run = ptr32(int(run) + 32)
+        source, target = target, source
 
 
 @micropython.viper
-def unpack_power(row: ptr32, pair: ptr32, power: ptr32):
-    """Write each bin's power as two words: its bits from 14 up, and its low 14 bits.
+def unpack_power(re: int, im: int, row: ptr32, pairs: ptr32, power: ptr32):
+    """Write each bin's power as three words: whole, its bits from 14 up, and its low 14 bits.
 
     A `row` serves bins k and 256 - k: the byte offsets of their pairs, then a Q12 cosine and sine.
     Dropping three bits of amplitude leaves the bins summing to less than 2**29, the end bins at half weight.
+    `re` and `im` are working values, and arguments only so that they get the registers.
     """
-    pairs = int(pair)
-    rising = int(power)
-    falling = rising + 8 * (BINS - 1)
+    rising = power
+    falling = ptr32(int(power) + 12 * (BINS - 1))
     end = int(row) + 16 * 129
     while int(row) != end:
-        pair = ptr32(row[0] + pairs)
-        re = pair[0]
-        im = pair[1]
-        pair = ptr32(row[1] + pairs)
-        even_re = pair[0] + re + 8  # with half of the last place, to round
-        even_im = im - pair[1] + 8
-        odd_re = pair[1] + im
-        odd_im = pair[0] - re
-        turned_re = (row[2] * odd_re + row[3] * odd_im) >> 12
-        turned_im = (row[2] * odd_im - row[3] * odd_re) >> 12
+        low = ptr32(row[0] + int(pairs))
+        high = ptr32(row[1] + int(pairs))
+        re = low[0]
+        im = high[0]
+        even_re = re + im + 8  # with half of the last place, to round
+        odd_im = im - re
+        re = low[1]
+        im = high[1]
+        even_im = re - im + 8
+        re += im
+        im = odd_im
+        turned_re = (re * row[2] + im * row[3]) >> 12
+        turned_im = (im * row[2] - re * row[3]) >> 12
 
         re = (even_re + turned_re) >> 4
         im = (even_im + turned_im) >> 4
         re = re * re + im * im
-        pair = ptr32(rising)
-        pair[0] = re >> 14
-        pair[1] = re & 16383
+        rising[0] = re
+        rising[1] = re >> 14
+        rising[2] = re & 16383
 
         re = (even_re - turned_re) >> 4
         im = (even_im - turned_im) >> 4
         re = re * re + im * im
-        pair = ptr32(falling)
-        pair[0] = re >> 14
-        pair[1] = re & 16383
+        falling[0] = re
+        falling[1] = re >> 14
+        falling[2] = re & 16383
 
-        rising += 8
-        falling -= 8
+        rising = ptr32(int(rising) + 12)
+        falling = ptr32(int(falling) - 12)
         row = ptr32(int(row) + 16)

@@ -91,8 +91,8 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
     used[:ZONES] = has_context
     mixing = np.hstack([mixing[:, np.flatnonzero(used)], mixing[:, len(filters) :]])
     return Tables(
-        hann=_words(2**14 * np.sin(np.pi * np.arange(HOP) / FRAME) ** 2),
-        twiddles=_words(_turns(np.outer(np.arange(64), (1, 2, 3)) / HOP)),
+        hann=_words(2**12 * np.sin(np.pi * np.arange(FRAME) / FRAME) ** 2),
+        butterflies=_words(_butterfly_runs()),
         unpacking=_words(_unpacking()),
         filterbank=_lists([_blocks(weights) for weights in filters[used]]),
         mantissas=_words(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)),
@@ -122,10 +122,25 @@ def _turns(fractions: np.ndarray) -> np.ndarray:
     return 2**12 * np.stack([np.cos(2 * np.pi * fractions), np.sin(2 * np.pi * fractions)], axis=-1)
 
 
+def _byte_offset(pair: np.ndarray | int) -> np.ndarray | int:
+    """Of one of the FFT's 256 pairs, whose quarters are interleaved."""
+    return 8 * (4 * (pair % 64) + pair // 64)
+
+
+def _butterfly_runs() -> np.ndarray:
+    runs = []
+    for sharing in 1, 4, 16, 64:
+        length = min(sharing, 16)  # after that the outputs wrap round to the next quarter
+        for first in range(0, 64, length):
+            twiddles = _turns(np.array([1, 2, 3]) * (first - first % sharing) / HOP)
+            runs.append([32 * length, _byte_offset(4 * first), *twiddles.ravel()])
+    return np.array(runs)
+
+
 def _unpacking() -> np.ndarray:
-    place = np.arange(HOP).reshape(4, 4, 4, 4).T.ravel()  # base-4 digits reversed
+    offsets = np.asarray(_byte_offset(np.arange(HOP).reshape(4, 4, 4, 4).T.ravel()))  # base-4 digits reversed
     bins = np.arange(HOP // 2 + 1)
-    return np.c_[8 * place[bins], 8 * place[-bins], _turns(bins / FRAME)]
+    return np.c_[offsets[bins], offsets[-bins], _turns(bins / FRAME)]
 
 
 def _blocks(weights: np.ndarray) -> np.ndarray:
@@ -136,7 +151,7 @@ def _blocks(weights: np.ndarray) -> np.ndarray:
             covered = first + _BLOCK_BINS
             block = padded[first:covered]
             shift = int(max(0, -np.log2(block.max())))
-            blocks.append([8 * first, shift, *np.minimum(block * 2.0 ** (15 + shift), 2**15 - 1)])
+            blocks.append([12 * first, shift, *np.minimum(block * 2.0 ** (15 + shift), 2**15 - 1)])
     return np.array(blocks)
 
 
