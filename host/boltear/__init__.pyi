@@ -1,4 +1,9 @@
+from .detection import Detections as Detections
+from .detection import detect as detect
+from .detection import save_clips as save_clips
+from .detection import save_plot as save_plot
 from .errors import BoltearError as BoltearError
+from .export import export_model as export_model
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .methods import TrainOptions as TrainOptions

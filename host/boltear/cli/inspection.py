@@ -8,7 +8,7 @@ from typer import Argument
 
 from boltear.cli.options import ChannelOption, FormatOption, RateOption
 from boltear.cli.rows import RowFormat, print_rows
-from boltear.cli.terminal import TerminalProgress, say
+from boltear.cli.terminal import TerminalProgress, exit_if_refused
 
 if TYPE_CHECKING:
     from boltear.inspection import Inspection
@@ -34,11 +34,7 @@ def inspect(
             _print([{"model": name, "": value} for name, value in _readable(model).items()], "table")
     else:
         _print([{"file": r.file, **r.facts} for r in results if not r.error], row_format)
-    errors = [result.error for result in results if result.error]
-    for error in errors:
-        say(f"error: {error}")
-    if errors:
-        raise typer.Exit(1)
+    exit_if_refused(result.error for result in results)
 
 
 def _print(rows: list[dict[str, Any]], row_format: RowFormat) -> None:

@@ -17,7 +17,7 @@ from boltear.cli.options import (
     RateOption,
 )
 from boltear.cli.rows import RowFormat, print_rows
-from boltear.cli.terminal import TerminalProgress, say
+from boltear.cli.terminal import TerminalProgress, exit_if_refused, say
 from boltear.methods import MethodName, Recipe, TrainOptions
 from boltear.report import Report
 
@@ -31,7 +31,10 @@ def train(
     data: DataArgument,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Annotated[MethodName, Option(help="What the recordings are.")] = "sound",
-    target: Annotated[str | None, Option(metavar="LABEL", help="The class that raises an alarm.")] = None,
+    target: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="The class that raises an alarm; for taps, the loosest level."),
+    ] = None,
     board: Annotated[BoardName, Option(help="Sound: the board that the model must fit.")] = "pico",
     recipe: Annotated[Recipe, Option(help="paper is the method as published.")] = "field",
     false_alarms_per_hour: Annotated[
@@ -93,11 +96,7 @@ def classify(
         for r in results
     ]
     print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
-    errors = [result.error for result in results if result.error]
-    for error in errors:
-        say(f"error: {error}")
-    if errors:
-        raise typer.Exit(1)
+    exit_if_refused(result.error for result in results)
 
 
 def _show(findings: Report, page: Path, row_format: RowFormat) -> None:

@@ -1,7 +1,10 @@
 """Messages and progress, on stderr."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
+
+import typer
 
 from boltear.progress import Progress
 
@@ -16,6 +19,13 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def exit_if_refused(errors: Iterable[str | None]) -> None:
+    """After the files that could be used, name those that could not, and fail."""
+    if refusals := [f"error: {error}" for error in errors if error]:
+        say("\n".join(refusals))
+        raise typer.Exit(1)
 
 
 class TerminalProgress(Progress):

@@ -35,7 +35,7 @@ def write_page(report: Report, path: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def render_png(plot: Plot) -> bytes:
+def render_png(plot: Plot, *, titled: bool = False) -> bytes:
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -45,6 +45,8 @@ def render_png(plot: Plot) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=plot.size_in, layout="constrained")
         plot.draw(figure)
+        if titled:
+            figure.suptitle(plot.caption)
         figure.savefig(image, format="png", dpi=120, metadata={"Software": None})
     return image.getvalue()
 

@@ -1,0 +1,54 @@
+"""The sound method: a forest on fixed-point features that listens for a rattling joint."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boltear.methods import TrainOptions, Verdict
+from boltear.progress import Progress
+from boltear.report import Report
+
+if TYPE_CHECKING:
+    from boltear.model_file import Model
+    from boltear.recordings import Dataset, Recording
+
+OPTIONS = ("target", "compare", "board", "false_alarms_per_hour", "scheduler")
+
+
+def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+    from boltear.methods.sound.training import train_sound
+
+    return train_sound(dataset, options, progress)
+
+
+def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
+    from boltear.methods.sound.training import evaluate_sound
+
+    return evaluate_sound(model, dataset, progress)
+
+
+def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
+    from boltear.methods.sound.classifier import classify_recording
+    from boltear.methods.sound.model import SoundModel
+
+    return partial(classify_recording, SoundModel.from_model(model))
+
+
+def describe(model: "Model") -> dict[str, Any]:
+    from boltear.methods.sound.model import SoundModel
+
+    sound = SoundModel.from_model(model)
+    return {
+        "target": sound.target,
+        "features": list(sound.alarm.features),
+        "trees": sound.alarm.trees,
+        "nodes": len(sound.alarm.forest.feature),
+        **{name: model.settings[name] for name in ("rule", "board", "microphone") if name in model.settings},
+    }
+
+
+def synthesise(folder: Path, seed: int) -> None:
+    from boltear.methods.sound import synthetic
+
+    synthetic.synthesise(folder, seed)

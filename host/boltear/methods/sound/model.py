@@ -50,6 +50,16 @@ class EventRule:
     sustain_score: int
     hold_frames: int
 
+    def words(self, trees: int) -> tuple[int, ...]:
+        """As the event kernel reads it."""
+        return (
+            self.window_frames,
+            self.onset_score,
+            self.sustain_score,
+            self.hold_frames,
+            self.window_frames * trees,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class SoundModel:
@@ -64,8 +74,7 @@ class SoundModel:
 
     @property
     def rule_words(self) -> tuple[int, ...]:
-        """The rule as the event kernel reads it."""
-        return *asdict(self.rule).values(), self.rule.window_frames * self.alarm.trees
+        return self.rule.words(self.alarm.trees)
 
     def to_model(self, recipe: str, labels: tuple[str, ...], notes: dict[str, Any]) -> Model:
         """`notes` are further settings, such as the board that it was sized for."""

@@ -1,0 +1,71 @@
+"""Commands that take a sound model: detect and export."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+import boltear
+from boltear.boards import BoardName
+from boltear.cli.options import ChannelOption, FilesArgument, ModelArgument, RateOption
+from boltear.cli.rows import print_rows
+from boltear.cli.terminal import TerminalProgress, exit_if_refused, printable, say
+from boltear.errors import BoltearError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def detect(
+    model: ModelArgument,
+    files: FilesArgument,
+    clips: Annotated[Path | None, Option(metavar="DIR", help="Save the sound around each event.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw each file's events over its spectrogram.")
+    ] = None,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    row_format: Annotated[
+        Literal["table", "jsonl", "csv", "audacity"], Option("--format", help="audacity is a label track.")
+    ] = "table",
+) -> None:
+    """List the events of the target sound, exactly as a node would log them."""
+    if row_format == "audacity" and (len(files) > 1 or files[0].is_dir()):
+        raise BoltearError(
+            "A label track belongs to one recording. Give --format audacity one file at a time."
+        )
+    errors: list[str | None] = []
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for found in boltear.detect(model, files, rate_hz=rate, channel=channel, progress=TerminalProgress()):
+            errors.append(found.error)
+            if clips:
+                boltear.save_clips(found, clips)
+            if plot and (picture := boltear.save_plot(found, plot)):
+                say(f"Plot: {picture}")
+            for event in found.events:
+                times = {"start_s": event.start_s, "end_s": event.end_s}
+                yield {"file": found.file, **times, "label": found.label, "confidence": event.confidence}
+
+    if row_format == "audacity":
+        for row in rows():
+            print(f"{row['start_s']:.6f}\t{row['end_s']:.6f}\t{printable(row['label'])}")
+    else:
+        print_rows(rows(), ["file", "start_s", "end_s", "label", "confidence"], row_format)
+    exit_if_refused(errors)
+
+
+@commands.command()
+def export(
+    model: ModelArgument,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")],
+    board: Annotated[BoardName | None, Option(help="By default, the board that it was trained for.")] = None,
+) -> None:
+    """Write the model as pure code, compiled for a board. `flash` does this by itself."""
+    done = boltear.export_model(model, output, board)
+    say(
+        f"The forest takes {done.forest_bytes / 1000:,.1f} KB of the {done.budget_bytes / 1000:,.0f} KB "
+        f"that {done.board} has for it. Wrote {len(done.files)} files to {output}."
+    )

@@ -1,0 +1,98 @@
+"""`detect`: the events that a node would log, from recordings on the workstation."""
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from boltear.atomic import replacing
+from boltear.errors import BoltearError
+from boltear.methods.sound.classifier import listenable
+from boltear.methods.sound.events import SoundEvent, find_events
+from boltear.methods.sound.model import SoundModel
+from boltear.model_file import ModelSource, load_model
+from boltear.progress import SILENT, Progress
+from boltear.recordings import Recording, find_recordings, open_recording
+from boltear_core.framing import RATE_HZ
+
+CLIP_MARGIN_S = 1.0
+MAX_CLIP_S = 600.0
+
+
+@dataclass(frozen=True)
+class Detections:
+    """The events in one file."""
+
+    file: str
+    label: str
+    events: tuple[SoundEvent, ...] = ()
+    recording: Recording | None = None
+    error: str | None = None  # why the file could not be listened to
+
+
+def detect(
+    model: ModelSource,
+    files: Iterable[str | PathLike[str]] | str | PathLike[str],
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[Detections]:
+    """One result for each file, in order. Files are streamed, one on each core."""
+    sound = SoundModel.from_model(load_model(model, "sound"))
+
+    def listen(path: Path) -> Detections:
+        try:
+            recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+            events = tuple(find_events(sound, listenable(sound, recording)))
+        except BoltearError as error:
+            return Detections(str(path), sound.target, error=str(error))
+        return Detections(str(path), sound.target, events, recording)
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        yield from threads.map(listen, find_recordings(files, progress))
+
+
+def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
+    """Write the sound around each event, in a folder named after its recording, which is then its group."""
+    import soundfile
+
+    paths: list[Path] = []
+    if found.recording is None:
+        return paths
+    for event in found.events:
+        start_s = event.start_s - CLIP_MARGIN_S
+        region = found.recording.region(start_s, min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S))
+        paths.append(_unused(Path(folder, found.recording.path.stem, f"{event.start_s:09.2f}s.wav")))
+        with replacing(paths[-1]) as file:
+            soundfile.write(file, region.mono(RATE_HZ).clip(-1, 1), RATE_HZ, "PCM_16", format="WAV")
+    return paths
+
+
+def save_plot(found: Detections, folder: str | PathLike[str]) -> Path | None:
+    """Draw the events over the recording's spectrogram, as a PNG named after it."""
+    from boltear.methods.sound.spectrogram import spectrogram_plot
+    from boltear.report.page import render_png
+
+    if found.recording is None:
+        return None
+    recording, spans_s = found.recording, [(event.start_s, event.end_s) for event in found.events]
+    samples = round(recording.samples * RATE_HZ / recording.known_rate_hz())
+    plot = spectrogram_plot(
+        f"{found.label} in {recording.path.name}", recording.stream(RATE_HZ), samples, spans_s
+    )
+    path = _unused(Path(folder, f"{recording.path.stem}.png"))
+    with replacing(path) as file:
+        file.write(render_png(plot, titled=True))
+    return path
+
+
+def _unused(path: Path) -> Path:
+    """Recordings in different folders often share a name."""
+    free, copy = path, 1
+    while free.exists():
+        copy += 1
+        free = path.with_stem(f"{path.stem}-{copy}")
+    return free

@@ -1,0 +1,55 @@
+"""Turn one fold's scenes and recordings into the rows that the alarm's forest learns from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boltear.methods.sound.frames import Frames, FrameStream
+from boltear.methods.sound.mixtures import Sources
+from boltear.methods.sound.scenes import training_scene
+from boltear.methods.sound.tables import FEATURES, build_tables
+from boltear_core.framing import HOP, RATE_HZ
+
+# mfcc0 is the loudness, which the microphone's gain and distance decide.
+CANDIDATES = tuple(name for name in FEATURES if name != "mfcc0")
+
+_SETTLING_FRAMES = 6  # the context needs this long to notice the target
+_FADING_FRAMES = 24  # and this long to forget it
+_OTHER_FRAMES_KEPT = 0.1  # neighbouring frames say much the same
+_TARGET_ROWS_PER_SCENE = 24
+_RECORDED_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class FoldRows:
+    rows: np.ndarray  # CANDIDATES
+    is_target: np.ndarray
+    stress: list[Frames]  # the whole of each scene without the target
+
+
+def scene_count(sources: Sources) -> int:
+    """More noise supports more scenes, up to what a forest this small can use."""
+    return int(np.clip(sum(len(clip.samples) for clip in sources.noises) * 1.5 / RATE_HZ, 240, 1200))
+
+
+def fold_rows(sources: Sources, modes: tuple[int, ...], seed: tuple[int, int]) -> FoldRows:
+    tables, rng = build_tables(CANDIDATES, modes), np.random.default_rng(seed)
+    targets, others, stress = [], [], []
+    for number in range(scene_count(sources)):
+        scene = training_scene(sources, number, rng)
+        frames = FrameStream(tables).feed(scene.sound)
+        other = frames.gate_open & (rng.random(len(frames.level)) < _OTHER_FRAMES_KEPT)
+        if scene.target is None:
+            stress.append(frames)
+        else:
+            first, last = scene.target.start // HOP, scene.target.stop // HOP
+            other[max(first - 1, 0) : last + _FADING_FRAMES] = False
+            heard = frames.features[first + _SETTLING_FRAMES : last]
+            targets.append(rng.permutation(heard)[:_TARGET_ROWS_PER_SCENE])
+        others.append(frames.features[other])
+    share = _RECORDED_ROWS * HOP / sum(len(clip.samples) for clip in sources.noises)
+    for clip in sources.noises:
+        frames = FrameStream(tables).feed(clip.samples)
+        others.append(frames.features[frames.gate_open & (rng.random(len(frames.level)) < share)])
+    rows = np.vstack(targets + others)
+    return FoldRows(rows, np.arange(len(rows)) < sum(map(len, targets)), stress)

@@ -1,0 +1,44 @@
+"""Train a sound model by either recipe, and score one on recordings."""
+
+from boltear.boards import board_named
+from boltear.errors import BoltearError
+from boltear.methods import TrainOptions
+from boltear.methods.sound.checks import checked_clips
+from boltear.methods.sound.classifier import judge_sound
+from boltear.methods.sound.clips import load_clips
+from boltear.methods.sound.mixtures import Sources
+from boltear.methods.sound.model import SoundModel
+from boltear.methods.sound.report import alarm_report
+from boltear.methods.sound.trial import RATTLES_PER_SNR, run_trial
+from boltear.methods.sound.workers import run_jobs
+from boltear.model_file import Model
+from boltear.progress import Progress
+from boltear.recordings import Dataset
+from boltear.report import Report
+
+
+def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
+    if options.recipe == "paper" and options.false_alarms_per_hour is not None:
+        raise BoltearError("--false-alarms-per-hour belongs to the field recipe. Leave out --recipe paper.")
+    notes = {"board": board_named(options.board).name}
+    clips, target = checked_clips(dataset, options.target, progress)
+    if options.recipe == "field":  # the recipes load scikit-learn, which evaluation does without
+        from boltear.methods.sound.field_recipe import train_field as recipe
+    else:
+        from boltear.methods.sound.paper_recipe import train_paper as recipe
+    sound, findings = recipe(clips, target, options, progress)
+    return sound.to_model(options.recipe, tuple(sorted({clip.label for clip in clips})), notes), findings
+
+
+def evaluate_sound(model: Model, dataset: Dataset, progress: Progress) -> Report:
+    """Every label but the target counts as harmless, also those that the model has never met."""
+    sound, clips = SoundModel.from_model(model), load_clips(dataset, progress)
+    if sound.target not in dataset.labels:
+        progress.note(
+            f"{dataset.root} has no label {sound.target!r}, so every event counts as a false alarm."
+        )
+    jobs = [(sound, [clip.samples]) for clip in clips]
+    verdicts = run_jobs(judge_sound, jobs, progress=progress, stage="Classifying")
+    progress.step("Counting misses and false alarms")
+    trial = run_trial(sound.alarm, sound.target, Sources.of(clips, sound.target), RATTLES_PER_SNR, seed=0)
+    return alarm_report(sound, trial, clips, [verdict.label for verdict in verdicts])
