@@ -25,7 +25,7 @@ from boltear.recordings import open_recording
 from boltear_core import detector, features
 from boltear_core.framing import HOP, RATE_HZ
 from rigs import run_on_pico
-from rigs.forests import grown_forest
+from rigs.models import grown_forest
 
 PICO = BOARDS["pico"]
 EMLEARN_US = 69  # its C module on the same emulated Pico: 16 trees of 64 leaves, 15 features, 8 classes
@@ -139,8 +139,6 @@ def report_frames(model: Model, sound: np.ndarray) -> None:
 def report_forest(model: Model, sound: np.ndarray) -> None:
     rows = replace(SoundModel.from_model(model).alarm, gate_margin=0).stream().feed(sound).features
     rows = rows[:, np.arange(15) % rows.shape[1]]
-    # Jittered copies give even a short recording enough rows to grow every leaf.
-    rows = np.resize(rows, (4000, 15)) + np.random.default_rng(0).integers(-50, 50, (4000, 15))
     forest = grown_forest(rows, trees=16, leaves=64, classes=8)
     code = compile_mpy(forest_source(forest, 8, viper=True), "forest.py", "armv6m")
     spent_us = _run(_FOREST, {"forest.mpy": code}, rows[:400])

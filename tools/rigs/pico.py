@@ -6,15 +6,13 @@ import subprocess
 import sys
 import tempfile
 import threading
-import tty
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 import numpy as np
-from littlefs import LittleFS, UserContext
-from rp2040py.device.bootrom import BOOTROM_B1
 
+from boltear.errors import import_extra
 from rigs.cache import RigError, rig_folder
 
 _FLASH_BYTES = 2 * 2**20
@@ -43,7 +41,9 @@ class Pico:
         self._flash = root / "flash.bin"
         firmware = (rig_folder("firmware") / "pico.bin").read_bytes()
         self._flash.write_bytes(firmware.ljust(_STORAGE_AT, b"\xff") + _storage(files))
-        np.array(BOOTROM_B1, "<u4").tofile(root / "bootrom.bin")
+        np.array(import_extra("rp2040py.device.bootrom", "dev").BOOTROM_B1, "<u4").tofile(
+            root / "bootrom.bin"
+        )
         np.array([] if words is None else words, "<i4").tofile(root / "words.bin")
         self._settings = {name: str(root / f"{name}.bin") for name in ("flash", "bootrom", "words")}
         self._pins = pins
@@ -75,8 +75,9 @@ class Pico:
 
     def files(self) -> dict[str, bytes]:
         """What is in its filesystem now."""
-        storage = UserContext(buffer=bytearray(self._flash.read_bytes()[_STORAGE_AT:]))
-        filesystem, files = LittleFS(storage, **_GEOMETRY), {}
+        littlefs = import_extra("littlefs", "dev")
+        storage = littlefs.UserContext(buffer=bytearray(self._flash.read_bytes()[_STORAGE_AT:]))
+        filesystem, files = littlefs.LittleFS(storage, **_GEOMETRY), {}
         for folder, _, names in filesystem.walk("/"):
             for path in (PurePosixPath("/", folder, name) for name in names):
                 with filesystem.open(str(path), "rb") as file:
@@ -84,6 +85,8 @@ class Pico:
         return files
 
     def _boot(self, reason: int) -> None:
+        import tty  # which Windows lacks, though it can use the rest of this package
+
         chip_end, self._host_end = os.openpty()
         tty.setraw(self._host_end)
         os.set_blocking(chip_end, False)
@@ -118,7 +121,7 @@ def run_on_pico(script: str, files: Mapping[str, bytes] = {}, words: np.ndarray 
 def _storage(files: Mapping[str, bytes]) -> bytes:
     if not files:
         return b"\xff" * (_FLASH_BYTES - _STORAGE_AT)
-    filesystem = LittleFS(**_GEOMETRY, disk_version=0x00020000)
+    filesystem = import_extra("littlefs", "dev").LittleFS(**_GEOMETRY, disk_version=0x00020000)
     for name, content in files.items():
         filesystem.makedirs(str(PurePosixPath("/", name).parent), exist_ok=True)
         with filesystem.open(name, "wb") as file:

@@ -113,10 +113,10 @@ class Microcontroller(Board):
     def wait_for_port(self, timeout_ms: int) -> None:
         self._arrivals.ipoll(timeout_ms)
 
-    def ticks_ms(self) -> int:
+    def ticks_ms(self) -> "Any":
         return time.ticks_ms()
 
-    def ticks_us(self) -> int:
+    def ticks_us(self) -> "Any":
         return time.ticks_us()
 
     def feed_watchdog(self) -> None:

@@ -60,7 +60,8 @@ class _VoteInterpreter(BaseInterpreter):
 
         # With the longer branch as an elif, further nesting stays within log2 of the tree's size.
         branches = [(test, self._do_interpret(side, held=held, depth=depth + 1)) for test, side in sides]
-        (test, short), (_, long) = sorted(branches, key=lambda branch: len(branch[1]))
+        branches.sort(key=lambda branch: len(branch[1]))
+        (test, short), long = branches[0], branches[1][1]
         chained = long and long[0].startswith("if ")
         rest = [f"el{long[0]}", *long[1:]] if chained else ["else:", *_indented(long or ["pass"])]
         return [f"if {test}:", *_indented(short or ["pass"]), *rest]
