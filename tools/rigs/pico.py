@@ -41,9 +41,8 @@ class Pico:
         self._flash = root / "flash.bin"
         firmware = (rig_folder("firmware") / "pico.bin").read_bytes()
         self._flash.write_bytes(firmware.ljust(_STORAGE_AT, b"\xff") + _storage(files))
-        np.array(import_extra("rp2040py.device.bootrom", "dev").BOOTROM_B1, "<u4").tofile(
-            root / "bootrom.bin"
-        )
+        bootrom = import_extra("rp2040py.device.bootrom", "dev").BOOTROM_B1
+        np.array(bootrom, "<u4").tofile(root / "bootrom.bin")
         np.array([] if words is None else words, "<i4").tofile(root / "words.bin")
         self._settings = {name: str(root / f"{name}.bin") for name in ("flash", "bootrom", "words")}
         self._pins = pins
@@ -108,8 +107,8 @@ class Pico:
                 os.close(self._host_end)
                 if not (reason and self._powered):
                     return
-                self.resets.append("watchdog" if reason == 1 else "asked")
                 self._boot(reason)
+                self.resets.append("watchdog" if reason == 1 else "asked")
 
 
 def run_on_pico(script: str, files: Mapping[str, bytes] = {}, words: np.ndarray | None = None) -> str:

@@ -60,9 +60,8 @@ class Microcontroller(Board):
         if len(chosen["pins"]) != 3 or len(set(chosen["pins"])) != 3:
             raise ValueError("the pins must be three different ones: SCK, WS, SD")
         for pin in chosen["pins"]:
-            if pin in self.reserved_pins:
+            if pin in self.reserved_pins or not _exists(pin):
                 raise ValueError("pin %d is not free on this board" % pin)
-            machine.Pin(pin)  # refuses one that the chip lacks
         self._pins = tuple(chosen["pins"])
         return chosen
 
@@ -131,3 +130,11 @@ class Microcontroller(Board):
     def free_bytes(self) -> int:
         gc.collect()
         return gc.mem_free()
+
+
+def _exists(pin: int) -> bool:
+    try:
+        machine.Pin(pin)
+    except ValueError:
+        return False
+    return True

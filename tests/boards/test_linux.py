@@ -1,0 +1,85 @@
+"""The Linux node with the real arecord. ALSA's file plugin stands in for a sound card."""
+
+import os
+import socket
+from array import array
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.system
+
+
+@pytest.fixture
+def sound_card(tmp_path, monkeypatch):
+    """Give it 48 kHz floats, and ALSA's device "card" records them, as fast as they are read."""
+
+    def plug_in(sound):
+        (sound * 2**31).astype("<i4").tofile(tmp_path / "sound.raw")
+        (tmp_path / "alsa.conf").write_text(
+            f'pcm.card {{ type file; slave.pcm {{ type null }} file "/dev/null"; infile "{tmp_path}/sound.raw" }}'
+        )
+        monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
+
+    return plug_in
+
+
+@pytest.fixture
+def board(tmp_path):
+    from boltear_edge.boards.linux import Linux
+
+    board = Linux(tmp_path / "state", str(tmp_path / "port"), 115_200, "card")
+    yield board
+    board.stop_microphone()
+
+
+def hops(board, count):
+    words, heard = array("i", bytes(1024)), []
+    while len(heard) < count * 256:
+        if board.read_hop(words):
+            heard += words
+    return np.array(heard) / 2**31
+
+
+def test_sound_arrives_at_20_khz_without_aliases(sound_card, board):
+    seconds = np.arange(48_000) / 48_000
+    sound_card(0.4 * np.sin(2 * np.pi * 1000 * seconds) + 0.4 * np.sin(2 * np.pi * 13_000 * seconds))
+    board.start_microphone()
+    heard = hops(board, 40)
+    expected = 0.4 * np.sin(2 * np.pi * 1000 * np.arange(len(heard)) / 20_000)
+    assert np.abs(heard - expected)[500:].max() < 1e-4
+
+
+def test_a_missing_microphone_is_a_fault_that_gives_alsas_reason(sound_card, board):
+    sound_card(np.zeros(1))
+    board._device = "absent"
+    board.start_microphone()
+    with pytest.raises(OSError, match="Unknown PCM absent"):
+        hops(board, 1)
+
+
+def test_the_port_may_come_and_go(board, tmp_path):
+    buffer = bytearray(16)
+    for _ in range(2):
+        assert board.read_port(buffer) == 0
+        board.write_port(b"to nobody")
+        cable, socket_end = os.openpty()
+        (tmp_path / "port").symlink_to(os.ttyname(socket_end))
+        while not board.read_port(buffer):
+            os.write(cable, b"?")
+            board.wait_for_port(50)
+        assert buffer[0] == ord("?")
+        (tmp_path / "port").unlink()
+        os.close(cable)
+        os.close(socket_end)
+
+
+def test_systemds_watchdog_is_fed_and_its_verdict_read_once(board, tmp_path, monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
+        board.feed_watchdog()
+        assert manager.recv(64) == b"WATCHDOG=1"
+    (tmp_path / "state/last-result").write_text("watchdog\n")
+    boots = [type(board)(tmp_path / "state", "", 115_200, None) for _ in range(2)]
+    assert [boot.reset_by_watchdog for boot in boots] == [True, False]
