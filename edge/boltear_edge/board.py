@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class Board:
     """`read_hop`, `read_port`, `ticks_ms` and `feed_watchdog` run all the time, and must not allocate."""
 
-    kind = ""  # a name in boltear.boards: it says which bundle the node can run
+    kind = ""  # a name in boltear.boards, or "emulator": it says which bundle the node can run
     hardware_id = ""  # hexadecimal, and the same after a reformat
     storage: "Storage"
 
@@ -21,8 +21,11 @@ class Board:
     buffer_ms = 0  # of sound that the driver holds before it drops samples silently; 0 if it never does
     writes_stop_microphone = False  # the node then stops it around every write to storage
     write_interval_s = 30  # the least time between writes of the log
-    sound_ended = False  # only an emulator's sound runs out
-    runs_ahead = False  # only an emulator plays faster than real time
+
+    # Only an emulator's sound does these things.
+    sound_waits = False  # while the node is busy, so that none of it is missed
+    sound_ended = False
+    runs_ahead = False  # of real time
 
     def configure(self, settings: "dict[str, Any]") -> "dict[str, Any]":
         """Take the node's settings, once a boot, and return them with this board's defaults filled in.

@@ -2,10 +2,16 @@ from .detection import Detections as Detections
 from .detection import detect as detect
 from .detection import save_clips as save_clips
 from .detection import save_plot as save_plot
+from .emulator import Emulator as Emulator
 from .errors import BoltearError as BoltearError
 from .export import export_model as export_model
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
+from .link.client import connect as connect
+from .link.flash import flash as flash
+from .link.inquiries import bench as bench
+from .link.inquiries import status as status
+from .link.record import record as record
 from .methods import TrainOptions as TrainOptions
 from .model_file import Model as Model
 from .model_file import load_model as load_model

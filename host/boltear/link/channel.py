@@ -14,6 +14,7 @@ from boltear_core import wire
 DEFAULT_BAUD = 115_200
 _READ_S = 0.05
 _FIRST_RETRY_S = 0.5
+_LAST_RETRY_S = 3
 
 # The makers of the boards' USB interfaces: Raspberry Pi, Espressif, MicroPython, Silicon Labs, WCH, FTDI.
 _BOARD_VENDORS = {0x2E8A, 0x303A, 0xF055, 0x10C4, 0x1A86, 0x0403}
@@ -100,7 +101,7 @@ class Channel:
                 raise BoltearError(f"{self.name}: the node refused `{op}`: {reply[0]['error']}")
             if reply:
                 return reply
-            patience_s *= 1.5
+            patience_s = min(1.5 * patience_s, _LAST_RETRY_S)
         raise NoAnswer(
             f"{self.name}: no boltear node answered in {self.timeout_s:g} s. Check the port and the cable. "
             "A new board, or one set up by another version of boltear, needs `boltear flash` first."

@@ -81,7 +81,7 @@ class Summary:
     start_ms: int
     end_ms: int
     listened_s: float
-    idle_s: float  # no model yet, or an emulator's input had ended: neither listening nor a gap
+    idle_s: float  # no model yet, or an emulator's input is not playing: neither listening nor a gap
     paused_s: float  # for writes to flash, updates and recordings
     dropped_s: float  # samples lost because the node fell behind
     deaf_s: float  # the microphone was dead or stuck

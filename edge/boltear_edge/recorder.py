@@ -1,0 +1,65 @@
+"""Sound for `boltear record`: the same 16-bit samples that the detector would hear."""
+
+import sys
+
+from boltear_core.features import zeros
+from boltear_core.framing import FRAME, HOP, METER_WORDS, take_hop
+from boltear_edge.microphone import BURST_HOPS
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING and sys.implementation.name != "micropython":
+    from boltear_core.host import micropython, ptr32
+else:
+    import micropython
+if TYPE_CHECKING:
+    from typing import Any
+
+    from boltear_edge.node import Node
+
+
+@micropython.viper
+def _pack_hop(block: ptr32, history: ptr32, place: int):
+    """Put the newest hop of `history` at hop `place` of `block`, two samples a word."""
+    hop = int(HOP)
+    for pair in range(hop >> 1):
+        index = hop + 2 * pair
+        block[place * (hop >> 1) + pair] = (history[index] & 0xFFFF) | (history[index + 1] << 16)
+
+
+class Recorder:
+    """The driver's buffer is the only queue: each request takes the next block from it."""
+
+    state = "recording"
+
+    def __init__(self, node: "Node") -> None:
+        self.number = -1  # of the block that is held, in case it is asked for again
+        self.samples = 0
+        self.lost_ms = 0  # since the start
+        self._node = node
+        self._history: Any = zeros(FRAME)
+        self._meter: Any = zeros(METER_WORDS)
+        self._block: Any = zeros(BURST_HOPS * HOP // 2)
+        node.microphone.start()
+        node.account()
+        self._uptime_ms = node.clock.uptime_ms()
+
+    def block(self, number: int) -> bytes:
+        if number > self.number:
+            self.number = number
+            self._read()
+        return bytes(self._block)[: 2 * self.samples]
+
+    def _read(self) -> None:
+        node, words = self._node, self._node.microphone.words
+        self.samples = 0
+        for place in range(BURST_HOPS):
+            count = node.board.read_hop(words)
+            take_hop(self._history, words, self._meter, node.board.shift)
+            _pack_hop(self._block, self._history, place)
+            self.samples += count
+            if count < HOP:
+                break
+        node.account()
+        elapsed_ms, self._uptime_ms = node.clock.uptime_ms() - self._uptime_ms, node.clock.uptime_ms()
+        if not node.board.sound_ended:
+            self.lost_ms += node.microphone.overflow_ms(elapsed_ms, self.samples // HOP)

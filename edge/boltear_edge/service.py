@@ -1,0 +1,164 @@
+"""The node's end of the link. It speaks only when asked, and any request may come twice."""
+
+import json
+
+from boltear_core import records, wire
+from boltear_edge.setup import Upload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from boltear_edge.node import Node
+
+    Fields = dict[str, Any]
+    Reply = tuple[Fields, bytes]
+
+_PAGE_BYTES = 1024
+
+
+class Service:
+    def __init__(self, node: "Node") -> None:
+        self._node = node
+        self._board = node.board
+        self._buffer = bytearray(256)
+        self._frames = wire.Deframer(wire.REQUEST, wire.MAX_REQUEST)
+
+    def poll(self) -> None:
+        """Answer what has arrived. A flood of bytes gets one request's worth of attention a call."""
+        for _ in range(wire.MAX_REQUEST // 256):
+            count = self._board.read_port(self._buffer)
+            if not count:
+                return
+            frames = self._frames.feed(bytes(self._buffer[:count]))
+            if frames:
+                self._answer(frames[-1])  # the host has given up on any before it
+                return
+
+    def _answer(self, frame: bytes) -> None:
+        request = wire.decode(frame)
+        if not request:
+            self._board.write_port(wire.REPLY + wire.VERSION + b"\n")  # so the host need not wait to retry
+            return
+        number, fields, data = request
+        try:
+            fields, data = getattr(self, "_on_" + fields["op"])(fields, data)
+        except (AttributeError, KeyError, TypeError, ValueError, OSError) as error:
+            cause = str(error) if isinstance(error, ValueError) else repr(error)
+            fields, data = {"error": cause}, b""
+        self._board.write_port(wire.encode(wire.REPLY, number, json.dumps(fields), data))
+
+    # Who the node is, and its log
+
+    def _on_hello(self, request: "Fields", data: bytes) -> "Reply":
+        node, board = self._node, self._board
+        model = node.listener and node.listener.model
+        return {
+            "id": board.hardware_id,
+            "board": board.kind,
+            "runtime": board.storage.read("runtime").decode().strip(),
+            "epoch": node.log.epoch,
+            "boot": node.log.boot,
+            "model": model and model.DIGEST,
+            "label": model and model.LABELS[model.TARGET],
+            "settings": node.settings,
+            "baud": board.baud,
+            "chunk_bytes": board.chunk_bytes,
+        }, b""
+
+    def _on_status(self, request: "Fields", data: bytes) -> "Reply":
+        node, listener = self._node, self._node.listener
+        hearing = listener if node.state() == "listening" else None
+        fields = {
+            "epoch": node.log.epoch,
+            "boot": node.log.boot,
+            "uptime_ms": node.clock.uptime_ms(),
+            "state": node.state(),
+            "faults": node.summary.faults,
+            "level": hearing.health.level if hearing else 0,
+            "sound": hearing.sound() if hearing else None,
+            "crash": node.last_crash,
+            "refusal": node.setup.state.get("refusal"),
+            "free_bytes": self._board.free_bytes(),
+        }
+        for stream, ring in node.log.rings.items():
+            fields[stream] = ring.first, ring.end
+        event = listener.open_event(False) if listener else b""
+        return fields, node.summary.record() + event
+
+    def _on_anchor(self, request: "Fields", data: bytes) -> "Reply":
+        node = self._node
+        if request["boot"] == node.log.boot:
+            node.log.unsaved |= not node.summary.anchor[1]  # a boot's first is what dates its records
+            node.summary.anchor = int(request["uptime_ms"]), int(request["utc_ms"])
+        return {}, b""
+
+    def _on_sync(self, request: "Fields", data: bytes) -> "Reply":
+        node = self._node
+        ahead = self._board.runs_ahead and node.state() == "listening"
+        if node.log.unsaved and not ahead:
+            node.save()
+        return {"ahead": ahead}, b""
+
+    def _on_read(self, request: "Fields", data: bytes) -> "Reply":
+        most_bytes, board = _PAGE_BYTES, self._board
+        if board.baud and board.buffer_ms:
+            # Sending holds up listening. A byte takes 13.3 bits, and may use half the microphone's buffer.
+            most_bytes = min(most_bytes, board.baud * board.buffer_ms // 26_667)
+        if request["stream"] not in records.LAYOUTS:
+            raise ValueError("there is no such stream")
+        return self._node.log.read(request["stream"], int(request["cursor"]), most_bytes)
+
+    # Updates
+
+    def _on_begin(self, request: "Fields", data: bytes) -> "Reply":
+        self._node.pause()
+        self._node.work_on(self._node.setup.begin_upload())
+        return {}, b""
+
+    def _on_put(self, request: "Fields", data: bytes) -> "Reply":
+        self._job(Upload.state).put(request["at"], data)
+        return {}, b""
+
+    def _on_commit(self, request: "Fields", data: bytes) -> "Reply":
+        node = self._node
+        if request["token"] != node.setup.state.get("token"):
+            node.setup.propose(request["token"], request["settings"], self._job(Upload.state), request["crc"])
+            node.restarting = True
+        return {"restarting": node.restarting}, b""
+
+    # Recording and timing. Their code is loaded only if it is used.
+
+    def _on_record(self, request: "Fields", data: bytes) -> "Reply":
+        from boltear_edge.recorder import Recorder
+
+        self._node.pause()
+        self._node.work_on(Recorder(self._node))
+        return {}, b""
+
+    def _on_audio(self, request: "Fields", data: bytes) -> "Reply":
+        recorder = self._job("recording")
+        block = recorder.block(request["block"])
+        return {"lost_ms": recorder.lost_ms, "ended": self._board.sound_ended}, block
+
+    def _on_resume(self, request: "Fields", data: bytes) -> "Reply":
+        if self._node.job:
+            self._node.pause()
+        return {}, b""
+
+    def _on_bench(self, request: "Fields", data: bytes) -> "Reply":
+        from boltear_edge.bench import time_stages
+
+        node = self._node
+        if not node.listener:
+            raise ValueError("it has no model. Run `boltear flash MODEL` first.")
+        free_bytes = self._board.free_bytes()  # while the microphone has its buffer
+        node.stop_microphone()
+        return {"stages_us": time_stages(self._board, node.listener.model), "free_bytes": free_bytes}, b""
+
+    def _job(self, state: str) -> "Any":
+        job = self._node.job
+        if not job or job.state != state:
+            raise ValueError("it has restarted, or waited too long for the host. Try again.")
+        self._node.work_on(job)
+        return job

@@ -1,0 +1,201 @@
+"""Commands for one node: emulate, flash, question it, and record through it."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import boltear
+from boltear.boards import BoardName, MicrophoneName
+from boltear.cli.options import ChannelOption, DataArgument, FormatOption, PortOption, RateOption
+from boltear.cli.rows import print_rows
+from boltear.cli.terminal import TerminalProgress, say
+from boltear.errors import BoltearError
+
+if TYPE_CHECKING:
+    from boltear.link import Status
+    from boltear.link.record import Take
+
+commands = typer.Typer()
+
+BaudOption = Annotated[int, Option(min=1, help="The port's speed. A Pico's USB ignores it.")]
+_METER_FLOOR_DBFS = -90
+_METER_CELLS = 30
+
+
+@commands.command()
+def emulate(
+    sound: Annotated[
+        Path | None, Option("--input", metavar="FILE", help="What its microphone hears.")
+    ] = None,
+    state: Annotated[Path | None, Option(metavar="DIR", help="Its flash, kept across restarts.")] = None,
+    fast: Annotated[bool, Option("--fast", help="Do not pace the input to real time.")] = False,
+    port: Annotated[
+        str | None, Option(help="A lasting name for its port: a path, or socket://127.0.0.1:NUMBER.")
+    ] = None,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+) -> None:
+    """Run a node on this computer. Prints its port, and serves until interrupted."""
+    for interruption in signal.SIGINT, signal.SIGTERM:  # a script's background job starts deaf to SIGINT
+        signal.signal(interruption, signal.default_int_handler)
+    with (
+        TerminalProgress() as progress,
+        boltear.Emulator(
+            sound, state=state, fast=fast, port=port, rate_hz=rate, channel=channel, progress=progress
+        ) as emulator,
+        suppress(KeyboardInterrupt),
+    ):
+        print(emulator.port, flush=True)
+        say(f"Give other commands --port {emulator.port}. Ctrl-C stops the node.")
+        emulator.wait()
+
+
+@commands.command()
+def flash(
+    model: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="A sound model. Without one, a new node can record.")
+    ] = None,
+    port: PortOption = None,
+    name: Annotated[str | None, Option(help="Such as the joint that it watches.")] = None,
+    microphone: Annotated[MicrophoneName | None, Option(help="Default: the model's, or inmp441.")] = None,
+    gain: Annotated[
+        int | None, Option(metavar="DB", help="A multiple of 6. Default: the model's, or the board's.")
+    ] = None,
+    pins: Annotated[str | None, Option(metavar="SCK,WS,SD", help="The microphone's GPIO numbers.")] = None,
+    board: Annotated[BoardName | None, Option(help="Refuse any other kind of board.")] = None,
+    overwrite_main: Annotated[
+        bool, Option("--overwrite-main", help="Replace the board's own main.py, keeping a copy.")
+    ] = False,
+    baud: BaudOption = 115_200,
+) -> None:
+    """Set up a node, or change its model or settings. What you leave out stays as it is, as does its log."""
+    with TerminalProgress() as progress:
+        node = boltear.flash(
+            model,
+            port,
+            name=name,
+            microphone=microphone,
+            gain_db=gain,
+            pins=None if pins is None else _pin_numbers(pins),
+            board=board,
+            overwrite_main=overwrite_main,
+            baud=baud,
+            progress=progress,
+        )
+    if node.model:
+        say(f"Node {node.name} listens for {node.label}, with model {node.model}.")
+    else:
+        say(f"Node {node.name} has no model yet. It is ready for `boltear record`.")
+
+
+@commands.command()
+def status(port: PortOption = None, baud: BaudOption = 115_200, row_format: FormatOption = "table") -> None:
+    """Show what a node is doing."""
+    row = _status_row(boltear.status(port, baud=baud))
+    if row_format == "table":
+        row["uptime"] = str(timedelta(seconds=round(row.pop("uptime_s"))))
+        lines = ({"item": key, "value": value} for key, value in row.items() if value not in (None, ""))
+        print_rows(lines, ["item", "value"], row_format)
+    else:
+        print_rows([row], list(row), row_format)
+
+
+@commands.command()
+def record(
+    data: DataArgument,
+    label: Annotated[str, Option(help="What the sound is, such as rattle or wind.")],
+    group: Annotated[str | None, Option(help="The joint, site or day that it comes from.")] = None,
+    seconds: Annotated[float, Option(metavar="N", help="Ctrl-C ends it sooner.")] = 30,
+    port: PortOption = None,
+    baud: BaudOption = 115_200,
+    row_format: FormatOption = "table",
+) -> None:
+    """Record through a node's microphone, into a folder for `boltear train`."""
+    with TerminalProgress() as progress, _level_meter(seconds) as meter:
+        take = boltear.record(
+            data, label, group=group, seconds=seconds, port=port, baud=baud, meter=meter, progress=progress
+        )
+    row = {
+        "file": str(take.path),
+        "seconds": take.seconds,
+        "peak_dbfs": round(take.peak_dbfs, 1) if take.peak else None,
+        "clipped_samples": take.clipped_samples,
+        "lost_s": round(sum(length_s for _, length_s in take.gaps), 3),
+    }
+    print_rows([row], list(row), row_format)
+
+
+@commands.command()
+def bench(port: PortOption = None, baud: BaudOption = 115_200, row_format: FormatOption = "table") -> None:
+    """Show a node's time per frame by stage, its load and its free heap."""
+    result = boltear.bench(port, baud=baud)
+    row = {
+        "board": result.board,
+        **{f"{stage}_us": round(us, 1) for stage, us in result.stages_us.items()},
+        "total_us": round(result.total_us, 1),
+        "load_percent": round(100 * result.load, 1),
+        "free_heap_bytes": result.free_bytes,
+    }
+    print_rows([row], list(row), row_format)
+
+
+def _pin_numbers(text: str) -> list[int]:
+    numbers = [part.strip() for part in text.split(",")]
+    if len(numbers) != 3 or not all(map(str.isdecimal, numbers)):
+        raise BoltearError(f"--pins {text}: give three GPIO numbers as SCK,WS,SD, such as 16,17,18.")
+    return list(map(int, numbers))
+
+
+def _status_row(status: "Status") -> dict[str, Any]:
+    node, summary, event = status.identity, status.summary, status.event
+    return {
+        "node": node.name,
+        "id": node.id,
+        "board": node.board,
+        "runtime": node.runtime,
+        "model": node.model,
+        "target": node.label,
+        "microphone": node.settings.get("microphone"),
+        "gain_db": node.settings.get("gain_db"),
+        "pins": ",".join(map(str, node.settings.get("pins", ()))) or None,
+        "state": status.state,
+        "faults": ", ".join(status.faults) or "none",
+        "level_dbfs": status.level_dbfs,
+        "sound": status.sound,
+        "open_event_s": event and round(event.end_s - event.start_s, 1),
+        "events_held": len(status.held["events"]),
+        "events_dropped": status.held["events"].start,
+        "hour_listened_s": round(summary.listened_s, 1),
+        "hour_gap_s": round(summary.gap_s, 1),
+        "last_crash": status.last_crash,
+        "refused_update": status.refusal,
+        "free_heap_bytes": status.free_bytes,
+        "boot": status.anchor.boot,
+        "uptime_s": status.anchor.uptime_ms / 1000,
+    }
+
+
+@contextmanager
+def _level_meter(seconds: float) -> Iterator[Callable[["Take"], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    def show(take: "Take") -> None:
+        level = max(take.level_dbfs, _METER_FLOOR_DBFS)
+        bar = "#" * round(_METER_CELLS * (1 - level / _METER_FLOOR_DBFS))
+        clipped = "  [red]clipped" if take.clipped_samples else ""
+        elapsed = f"{take.seconds:5.1f} of {seconds:g} s"
+        live.update(f"{elapsed}  |[green]{bar:{_METER_CELLS}}[/]| {level:4.0f} dBFS{clipped}")
+
+    with Live(console=Console(stderr=True), transient=True, refresh_per_second=10) as live:
+        yield show

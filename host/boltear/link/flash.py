@@ -1,0 +1,148 @@
+"""Give a node a model and settings, installing its runtime first if it needs that."""
+
+import os
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from boltear.boards import Board, BoardName, MicrophoneName, board_named
+from boltear.errors import BoltearError
+from boltear.export.bundle import build_bundle
+from boltear.link.channel import DEFAULT_BAUD, LinkError, NoAnswer, find_port
+from boltear.link.client import Node, connect
+from boltear.link.install import install_runtime, runtime_digest
+from boltear.link.records import Identity
+from boltear.model_file import Model, ModelSource, load_model
+from boltear.progress import SILENT, Progress
+
+MAX_NAME_CHARACTERS = 60
+_BOOT_S = 120  # the first boot of a Linux node or an emulator compiles the kernels
+
+
+def flash(
+    model: ModelSource | None = None,
+    port: str | None = None,
+    *,
+    name: str | None = None,
+    microphone: MicrophoneName | None = None,
+    gain_db: int | None = None,
+    pins: Sequence[int] | None = None,
+    board: BoardName | None = None,
+    overwrite_main: bool = False,
+    baud: int = DEFAULT_BAUD,
+    progress: Progress = SILENT,
+) -> Identity:
+    """Returns once the node has passed its trial boot. If it fails that, it runs on as it was.
+
+    The microphone and gain default to those that the model's recordings were made with. Whatever else is
+    left out, the model included, stays as it is on the node. `board` is what the node must turn out to be.
+    """
+    loaded = None if model is None else load_model(model, "sound")
+    given = _checked_settings(name=name, microphone=microphone, gain_db=gain_db, pins=pins and list(pins))
+    with _node_with_runtime(port, baud, board, overwrite_main, progress) as node:
+        before = node.identity
+        kind = _board_of(before)
+        if board not in (None, kind.name) and before.board != "emulator":
+            raise BoltearError(f"{node.port}: this board is a {kind.name}, not a {board}. Leave out --board.")
+        settings = before.settings | _trained_settings(loaded, before, given, progress) | given
+        content = loaded and build_bundle(loaded, kind).content
+        _upload(node, content or b"", progress)
+        progress.step("Waiting for the node's trial boot")
+        commit = {"token": os.urandom(4).hex(), "settings": settings, "crc": content and zlib.crc32(content)}
+        return _switch(node, commit, port, baud)
+
+
+def _checked_settings(**options: Any) -> dict[str, Any]:
+    """The node's board checks the rest."""
+    given = {key: value for key, value in options.items() if value is not None}
+    name = given.get("name", "unchanged")
+    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
+        raise BoltearError(
+            f"{name!r} cannot name a node. Use 1 to {MAX_NAME_CHARACTERS} printable characters."
+        )
+    if given.get("gain_db", 0) not in range(0, 43, 6):
+        raise BoltearError(f"A node has no gain of {given['gain_db']} dB. Use a multiple of 6, from 0 to 42.")
+    return given
+
+
+def _node_with_runtime(
+    port: str | None, baud: int, board: BoardName | None, overwrite_main: bool, progress: Progress
+) -> Node:
+    name = find_port(port)
+    progress.step("Looking for the node")
+    with suppress(NoAnswer):
+        node = connect(name, baud=baud)
+        if _board_of(node.identity).architecture is None or node.identity.runtime == runtime_digest():
+            return node
+        node.close()
+    if board == "linux":
+        raise NoAnswer(f"{name}: no node answered. Check that its boltear-node service runs, and --baud.")
+    install_runtime(name, board, overwrite_main=overwrite_main, progress=progress)
+    return _reconnect(port, baud, time.monotonic() + _BOOT_S)
+
+
+def _board_of(identity: Identity) -> Board:
+    return board_named("linux" if identity.board == "emulator" else identity.board)
+
+
+def _trained_settings(
+    model: Model | None, node: Identity, given: dict[str, Any], progress: Progress
+) -> dict[str, Any]:
+    trained = dict(model.settings.get("microphone") or {}) if model else {}
+    if node.board == "linux" and "microphone" in trained:  # its service names an ALSA device instead
+        progress.note(f"The model's recordings were made with an {trained.pop('microphone')} microphone.")
+    # Without a new model, the old one would be left hearing other levels than it was flashed for.
+    expected = trained if model else node.settings if node.model else {}
+    for key, option in ("microphone", "--microphone"), ("gain_db", "--gain"):
+        if key in given and expected.get(key, given[key]) != given[key]:
+            progress.note(
+                f"{option} {given[key]} is not the model's {expected[key]}. Check the node with a staged "
+                "rattle, or record and train again."
+            )
+    return trained
+
+
+def _upload(node: Node, content: bytes, progress: Progress) -> None:
+    node.channel.ask("begin")
+    step = node.identity.chunk_bytes
+    for offset in range(0, len(content), step):
+        progress.step("Sending the model", offset, len(content))
+        node.channel.ask("put", content[offset : offset + step], at=offset)
+
+
+def _switch(node: Node, commit: dict[str, Any], port: str | None, baud: int) -> Identity:
+    """The commit is repeated until a later boot answers it, which settles whether it was taken.
+
+    The port is reopened only if it breaks, as USB does, because opening it can reset an ESP32 mid-trial.
+    """
+    wanted, deadline = node.identity.id, time.monotonic() + _BOOT_S
+    with ExitStack() as reopened:
+        while True:
+            try:
+                node.channel.timeout_s = _BOOT_S
+                if not node.channel.ask("commit", **commit)[0]["restarting"]:
+                    status = node.status()
+                    break
+            except LinkError:
+                node.close()
+                node = reopened.enter_context(_reconnect(port, baud, deadline))
+                if node.identity.id != wanted:
+                    raise LinkError(f"{node.port}: another node is here now. Flash it again.") from None
+    if status.refusal:
+        raise BoltearError(
+            f"{node.port}: the node refused the update, and runs on as it was: {status.refusal}. "
+            "Check the options, and flash again."
+        )
+    return status.identity
+
+
+def _reconnect(port: str | None, baud: int, deadline: float) -> Node:
+    while True:
+        try:
+            return connect(port, baud=baud)
+        except LinkError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
