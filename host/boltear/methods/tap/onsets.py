@@ -8,14 +8,14 @@ from boltear.methods.tap.spectra import RATE_HZ, TOP_HZ, band_means, decibels, p
 _FRAME, _HOP = 128, 32  # 8 ms, every 2 ms
 _BLOCK_FRAMES = 4096
 _LEAD = RATE_HZ // 10  # silence before and after the signal lets every frame look back and ahead
-# Hum, wind, handling thumps and the vowels of speech lie mostly below the first edge.
-_BAND_EDGES_HZ = np.array([750, 1250, 2000, 2750, 3750, 5250, TOP_HZ])
+_BAND_EDGES_HZ = np.array([250, 750, 1250, 2000, 2750, 3750, 5250, TOP_HZ])
 _FLOOR = 1e-9  # of the loudest frame: keeps digital silence finite
 
 _RISE_DB = 8.0  # over the moments before, in half of the bands
 _CLEAN_RISE_DB = 20.0
 _LIMITER_SWELL_DB = 9.0  # a phone's limiter squashes the strike, then lets the ring grow this much
 _FADE_DB = 3.0
+_BACKGROUND_DB = 30.0  # this far below a strike, what wavers is the background
 _SMOOTH_FALL_DB = 3.5  # from one 40 ms to the next
 _ALIKE = 0.5  # correlation of fine spectra: about 0.85 between taps, and 0.2 between syllables
 _QUIETEST_DB = 15.0  # below the recording's firm taps
@@ -25,11 +25,16 @@ _LATE_BOUNCE_S, _WEAKER_DB = 0.3, 6.0  # a slower bounce is told by being weaker
 
 def find_taps(signal: np.ndarray) -> np.ndarray:
     """The first sample of each tap, in a signal at RATE_HZ."""
-    if not signal.any():
+    if len(signal) < _LEAD or signal.min() == signal.max():
         return np.zeros(0, int)
+    signal = signal - signal.mean()
     padded = np.pad(signal / np.abs(signal).max(), (_LEAD, RATE_HZ))
     bands = _band_power(padded)
-    frames = _impacts(padded, bands, _sudden_rises(bands))
+    # Where the recording stops, its last sample makes a click.
+    last = (_LEAD + len(signal) - 2 * _FRAME) // _HOP - _frames(0.012)
+    bands = bands[:, _lively(bands[_LEAD // _HOP : last])]
+    frames = _sudden_rises(bands)
+    frames = _impacts(padded, bands, frames[frames < last])
     if not len(frames):
         return frames
     power = bands.sum(axis=1)
@@ -52,6 +57,15 @@ def _band_power(signal: np.ndarray) -> np.ndarray:
     return bands + _FLOOR * bands.max() + 1e-30
 
 
+def _lively(bands: np.ndarray) -> np.ndarray:
+    """The bands in which anything stands well above the background, or failing that, the best one."""
+    peak = sliding_window_view(bands, _frames(0.012), axis=0).mean(axis=2).max(axis=0)
+    range_db = decibels(peak / np.median(bands, axis=0))
+    # The lowest band is a last resort, for wind, handling thumps and the vowels of speech lie there.
+    lively = 1 + np.flatnonzero(range_db[1:] > _CLEAN_RISE_DB)
+    return lively if len(lively) else np.array([range_db.argmax()])
+
+
 def _sudden_rises(bands: np.ndarray) -> np.ndarray:
     """Frames at which most bands jump. The gap allows for the pre-echo of lossy audio."""
     after, gap, before = _frames(0.012), _frames(0.012), _frames(0.03)
@@ -72,28 +86,32 @@ def _impacts(signal: np.ndarray, bands: np.ndarray, frames: np.ndarray) -> np.nd
     swell_db = np.median(later_db[:3].max(axis=0) - first_db, axis=1)
     fade_db = np.median(first_db - later_db.min(axis=0), axis=1)
     plausible = (rise_db > _RISE_DB) & (swell_db < _LIMITER_SWELL_DB) & (fade_db > _FADE_DB)
-    # Whatever is there when the recording starts seems to rise. It is a tap only if it dies right away.
-    plausible &= (frames * _HOP > _LEAD + _FRAME) | (fade_db > _CLEAN_RISE_DB)
+    # Whatever is there when the recording starts seems to rise. A tap outlasts that click, then dies.
+    dies_slowly = (fade_db > _CLEAN_RISE_DB) & (swell_db > -_CLEAN_RISE_DB)
+    plausible &= (frames * _HOP > _LEAD + _FRAME) | dies_slowly
     step_db = np.median(_level_db(bands, frames, 0, 0.008) - _level_db(bands, frames, -0.014, -0.006), axis=1)
     # After a consonant's burst comes a vowel. After a blow, the level only falls.
-    regrowth_db = np.median((later_db - np.minimum.accumulate(later_db))[:5].max(axis=0), axis=1)
+    audible_db = np.maximum(later_db[:5], first_db - _BACKGROUND_DB)
+    regrowth_db = np.median((audible_db - np.minimum.accumulate(audible_db)).max(axis=0), axis=1)
     clean = (np.minimum(rise_db, step_db) > _CLEAN_RISE_DB) & (swell_db < 0) & (regrowth_db < _FADE_DB)
+    clean &= fade_db > 2 * _FADE_DB
     # Clipping flattens the strike and scrambles the spectrum, but leaves a long fall that bands share.
     falls_db = -np.diff(later_db[2:], axis=0)
-    rings = (rise_db > _CLEAN_RISE_DB) & (np.abs(falls_db).mean(axis=(0, 2)) < _SMOOTH_FALL_DB)
+    rings = (rise_db > 2 * _RISE_DB) & (np.abs(falls_db).mean(axis=(0, 2)) < _SMOOTH_FALL_DB)
     rings &= np.median(falls_db.sum(axis=0), axis=1) > 2 * _FADE_DB
     frames, clean, rings = frames[plausible], clean[plausible], rings[plausible]
     # Among many syllables, a pair may match by chance.
-    taps = rings | (_peers(signal, frames * _HOP) >= np.where(clean | (len(frames) <= 3), 1, 2))
-    # Among taps, a dull one-off is a knock. But a rattling joint may never sound the same twice.
-    return frames[taps if taps.sum() > (clean & ~taps).sum() else taps | clean]
+    repeats = _peers(signal, frames * _HOP) >= np.where(clean | (len(frames) <= 3), 1, 2)
+    # Among taps that repeat, a dull one-off is a knock. But a rattling joint may never sound the same twice.
+    mostly_repeats = repeats.sum() > (clean & ~repeats).sum()
+    return frames[rings | repeats if mostly_repeats else rings | repeats | clean]
 
 
 def _peers(signal: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """How many of the other sounds share each one's fine spectrum. Modes recur; syllables do not."""
     length = RATE_HZ // 10
     level_db = decibels(power_spectra(sliding_window_view(signal, length)[starts], 2048))
-    lines = band_means(level_db - smoothed(level_db, 500), np.arange(_BAND_EDGES_HZ[0], TOP_HZ, 16))
+    lines = band_means(level_db - smoothed(level_db, 500), np.arange(_BAND_EDGES_HZ[1], TOP_HZ, 16))
     lines /= np.linalg.norm(lines, axis=1, keepdims=True) + 1e-9
     apart = np.abs(starts[:, None] - starts) > 2 * length
     return ((lines @ lines.T > _ALIKE) & apart).sum(axis=1)

@@ -1,0 +1,202 @@
+"""Train, classify and evaluate through the public API, on synthetic taps."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import boltear
+from boltear.errors import BoltearError
+from boltear.methods import TrainOptions, tap
+from boltear.methods.tap import synthetic
+from boltear.methods.tap.synthetic import RATE_HZ
+from boltear.model_file import load_model
+
+LEVELS = ("loose", "partly-tight", "tight")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("taps")
+    tap.synthesise(folder, 1)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["field", "paper"])
+def trained(request, demo):
+    return boltear.train(demo / "train", "tap", TrainOptions(request.param))
+
+
+@pytest.fixture(scope="module")
+def model(demo):
+    return boltear.train(demo / "train", "tap")[0]
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def verdict(model, signal, rate_hz=RATE_HZ):
+        soundfile.write(tmp_path / "joint.wav", signal, rate_hz, "PCM_16")
+        return next(boltear.classify(model, [tmp_path / "joint.wav"])).verdict
+
+    return verdict
+
+
+def tapping(tightness, **how):
+    rng = np.random.default_rng(7)
+    return synthetic.recording(synthetic.joint_modes_hz(rng), tightness, rng, **how)
+
+
+def copy(demo, folder, labels, pattern="*/*.wav"):
+    """Some training files under new labels, without their joints' folders."""
+    for old, new in labels.items():
+        (folder / new).mkdir(parents=True)
+        for path in (demo / "train" / old).glob(pattern):
+            shutil.copy(path, folder / new)
+    return folder
+
+
+def test_joints_that_were_not_heard_get_their_level(trained, demo):
+    model, report = trained
+    assert model.labels == LEVELS
+    assert report.verdict[0].startswith("On held-out joints")
+    assert report.scores["taps"] == 144
+    assert ("random_split_tap_accuracy" in report.scores) == (model.recipe == "paper")
+    for scores in report.scores, boltear.evaluate(model, demo / "test").scores:
+        assert scores["recording_accuracy"] > 0.9
+        assert scores["loose_called_tighter"] == 0
+
+
+def test_held_out_verdicts_are_those_of_a_model_trained_without_the_joint(trained, demo, tmp_path):
+    model, report = trained
+    shutil.copytree(demo / "train", tmp_path / "others", ignore=shutil.ignore_patterns("joint-2"))
+    without = boltear.train(tmp_path / "others", "tap", TrainOptions(model.recipe))[0]
+    sheet = report.sections[-2].parts[0].rows
+    for row in boltear.classify(without, (demo / "train").glob("*/joint-2")):
+        (reported,) = [each[3:5] for each in sheet if row.file.endswith(each[0])]
+        assert reported == [row.verdict.label, pytest.approx(row.verdict.confidence, abs=0.002)]
+
+
+def test_a_verdict_lists_its_taps_and_survives_saving_gain_and_resampling(trained, judge, tmp_path):
+    trained[0].save(tmp_path / "model")
+    model, (signal, times_s) = load_model(tmp_path / "model"), tapping(1)
+    verdict = judge(model, signal)
+    assert verdict == judge(trained[0], signal)
+    assert (verdict.label, verdict.details["doubt"]) == ("tight", None)
+    assert [each["time_s"] for each in verdict.details["taps"]] == pytest.approx(times_s, abs=0.01)
+    assert json.loads(json.dumps(tap.describe(model)))["loosest_first"]
+    for changed in judge(model, signal / 10), judge(model, soxr.resample(signal, RATE_HZ, 44_100), 44_100):
+        assert (changed.label, changed.confidence) == ("tight", pytest.approx(verdict.confidence, abs=0.02))
+
+
+def test_unrelated_impacts_are_unsure(trained, judge):
+    time_s = np.arange(4 * RATE_HZ) / RATE_HZ
+    noise = np.random.default_rng(0).normal(size=len(time_s))
+    verdict = judge(trained[0], noise * (1e-4 + 0.2 * np.exp(-((time_s - 0.5) % 1) / 0.002)))
+    assert (verdict.label, verdict.confidence) == ("unsure", None)
+    assert "nothing in training" in verdict.details["doubt"]
+
+
+@pytest.mark.parametrize(("loose_taps", "doubt"), [(5, "the taps disagree"), (2, "it may be loose")])
+def test_loose_taps_keep_a_joint_from_passing(model, judge, loose_taps, doubt):
+    verdict = judge(model, np.append(tapping(1)[0], tapping(0, taps=loose_taps)[0]))
+    assert (verdict.label, verdict.details["likeliest"]) == ("unsure", "tight")
+    assert verdict.details["doubt"].startswith(doubt)
+
+
+def test_taps_that_are_cut_short_have_no_say(model, judge):
+    signal, times_s = tapping(1, taps=3, gap_s=0.28)
+    assert [each["label"] for each in judge(model, signal).details["taps"]] == ["unsure", "unsure", "tight"]
+    assert "cut short" in judge(model, signal[: round((times_s[-1] + 0.25) * RATE_HZ)]).details["doubt"]
+
+
+def test_a_model_trained_on_quick_taps_listens_for_less(tmp_path):
+    for label in "loose", "tight":
+        (tmp_path / label).mkdir()
+        signal, _ = tapping(synthetic.TIGHTNESS[label], taps=12, gap_s=0.28)
+        soundfile.write(tmp_path / label / "only.wav", signal, RATE_HZ)
+    model, report = boltear.train(tmp_path, "tap")
+    assert 0.2 < model.settings["ring_s"] < 0.28
+    assert report.verdict[0].startswith("On held-out taps")
+    assert "may flatter" in report.verdict[-1]
+
+
+def test_refused_files_stay_on_the_sheet(model, tmp_path):
+    soundfile.write(tmp_path / "a.wav", tapping(0)[0], RATE_HZ)
+    soundfile.write(tmp_path / "b.wav", np.random.default_rng(0).normal(0, 0.1, RATE_HZ), RATE_HZ)
+    soundfile.write(tmp_path / "c.wav", tapping(0)[0][::6], 8000)
+    soundfile.write(tmp_path / "d.flac", np.zeros(601 * 16_000, np.int16), 16_000)
+    sheet = list(boltear.classify(model, [tmp_path]))
+    assert [row.verdict.label for row in sheet] == ["loose", *["not assessed"] * 3]
+    for row, cause in zip(sheet[1:], ["no taps", "16000 Hz", "10 minutes"], strict=True):
+        assert row.file in row.error and cause in row.error
+
+
+def test_labels_without_an_order_or_joints_train_and_say_so(demo, tmp_path):
+    model, report = boltear.train(copy(demo, tmp_path, dict(zip(LEVELS, "cab", strict=True))), "tap")
+    assert (model.labels, model.settings["loosest_first"]) == (("c", "a", "b"), False)
+    assert report.verdict[0].startswith("On held-out recordings")
+    assert "--target" in report.verdict[1]
+    assert "loose_called_tighter" not in report.scores
+
+
+def test_training_names_what_is_wrong_with_the_data(demo, tmp_path):
+    def refused(message):
+        with pytest.raises(BoltearError, match=message):
+            boltear.train(tmp_path, "tap")
+
+    copy(demo, tmp_path, {"loose": "loose"}, "joint-1/*")
+    refused("two torque levels")
+    (tmp_path / "tight").mkdir()
+    soundfile.write(tmp_path / "tight" / "few.wav", tapping(1, taps=2)[0], RATE_HZ)
+    refused("tight: training needs 5 taps")
+    for name in "x.wav", "y.wav":
+        soundfile.write(tmp_path / "tight" / name, np.zeros(RATE_HZ), RATE_HZ)
+    refused(r"x.wav: no taps.*\n.*y.wav: no taps")
+    copy(demo, tmp_path, {"tight": "unsure"}, "joint-1/*")
+    refused("is a verdict")
+
+
+def test_evaluation_counts_refusals_and_notices_training_joints(model, demo, tmp_path):
+    shutil.copytree(demo / "train" / "tight" / "joint-1", tmp_path / "tight" / "joint-1")
+    soundfile.write(tmp_path / "tight" / "silent.wav", np.zeros(RATE_HZ), RATE_HZ)
+    report = boltear.evaluate(model, tmp_path)
+    assert report.scores["recording_accuracy"] == pytest.approx(2 / 3)
+    assert "Not assessed" in report.verdict[-2] and "joint-1" in report.verdict[-1]
+    (tmp_path / "tight").rename(tmp_path / "60Nm")
+    with pytest.raises(BoltearError, match="no level 60Nm"):
+        boltear.evaluate(model, tmp_path)
+
+
+def test_the_report_page_has_its_plots_and_tables(trained, tmp_path):
+    trained[1].save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("data:image/png") == 3
+    for heading in "Taps found", "Cumulative energy entropy", "Selected features", "Held-out taps":
+        assert heading in page
+
+
+def test_the_same_seed_gives_the_same_model(model, demo):
+    assert boltear.train(demo / "train", "tap")[0].digest == model.digest
+
+
+def test_an_incomplete_or_foreign_model_is_refused(model):
+    with pytest.raises(BoltearError, match="lacks"):
+        tap.load_classifier(replace(model, arrays={}))
+    with pytest.raises(BoltearError, match="Another version"):
+        tap.load_classifier(replace(model, settings={**model.settings, "tap_format": 99}))
+
+
+def test_classifying_needs_no_training_library(trained, demo, tmp_path):
+    trained[0].save(tmp_path / "model")
+    script = (
+        "import sys, boltear; print(next(boltear.classify(sys.argv[1], sys.argv[2:])).verdict.label,"
+        "*{'sklearn', 'scipy.signal', 'scipy.optimize', 'matplotlib'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "model", demo / "test" / "loose"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split() == ["loose"]
