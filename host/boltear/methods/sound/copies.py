@@ -4,6 +4,7 @@ Comparing every pair would take too long. The gaps between the peaks of a sound'
 changes, so clips that share gaps at one offset are suspects, and only those are compared wave for wave.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -25,11 +26,16 @@ _COMPARED_BINS = slice(2, 180)  # 80 Hz to 7 kHz, which the lowest usable sample
 def find_copies(sounds: Sequence[np.ndarray], progress: Progress = SILENT) -> list[tuple[int, int]]:
     """Pairs of indices, where at least half of the shorter sound is also in the other."""
     marks = run_jobs(_marks, [(sound,) for sound in sounds], progress=progress, stage="Checking recordings")
-    return [
-        (first, second)
-        for first, second, offset in _suspects(marks)
-        if _same_waves(sounds[first], sounds[second], offset)
-    ]
+    alike = {(a, b) for a, b, offset in _suspects(marks) if _same_waves(sounds[a], sounds[b], offset)}
+    return sorted(alike | set(_identical(sounds)))
+
+
+def _identical(sounds: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
+    """Exact copies, which may be too short or too steady for the comparison of waves."""
+    earliest: dict[bytes, int] = {}
+    for index, sound in enumerate(sounds):
+        if (first := earliest.setdefault(hashlib.sha256(sound.tobytes()).digest(), index)) != index:
+            yield first, index
 
 
 def _marks(sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,13 +75,21 @@ def _same_waves(first: np.ndarray, second: np.ndarray, offset: int) -> bool:
     shared = min(len(first), len(second))
     if shared < max(shorter / 2, 8 * FRAME):
         return False
-    starts = np.linspace(0, shared - FRAME, min(_COMPARED_FRAMES, 2 * shared // FRAME)).astype(int)
+    period = _period(first[:shared])
+    starts = np.linspace(0, shared - FRAME - period, min(_COMPARED_FRAMES, 2 * shared // FRAME)).astype(int)
     ours, theirs = (_spectra(sound, starts) for sound in (first, second))
     explained = np.abs((ours * theirs.conj()).sum(axis=0)).sum()
     alike = explained >= 0.85 * np.linalg.norm(ours) * np.linalg.norm(theirs)
-    # Two recordings of one steady hum are alike too, but they stay in phase when set out of step.
-    in_step, out_of_step = _phase_lock(ours, theirs), _phase_lock(ours[3:], theirs[:-3])
+    # Two recordings of one steady hum or buzz are alike too, but just as much so a period out of step.
+    in_step, out_of_step = _phase_lock(ours, theirs), _phase_lock(ours, _spectra(second, starts + period))
     return bool(alike and np.mean(in_step - out_of_step > 0.4) >= 0.15)
+
+
+def _period(sound: np.ndarray) -> int:
+    """The delay, longer than a frame, at which the sound is most like itself."""
+    slope = np.diff(sound[: 64 * FRAME])
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(slope, 128 * FRAME)) ** 2)
+    return FRAME + int(likeness[FRAME : len(slope) // 4].argmax())
 
 
 def _spectra(sound: np.ndarray, starts: np.ndarray) -> np.ndarray:
