@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FEWEST_SHOWN, _MOST_SHOWN = 4, 8
 _BANDS_SHOWN = 10
-_POINTS_DRAWN = 200
+_POINTS_DRAWN = 120
 _ROW_IN = 0.62
 
 
@@ -43,7 +43,8 @@ def shapelet_section(assessment: Assessment) -> list[Section]:
     found = transform(top, assessment.records)
     parts: list[str | Table | Plot] = [
         "Each shapelet is drawn in black over its best match in a typical record of each class. A distance "
-        "of 0 is the same shape, and 1.41 an unrelated one. The dashed line is the split with the most "
+        "of 0 is the same shape, as in the record that it was cut from, and 1.41 an unrelated one. "
+        "The dashed line is the split with the most "
         "information gain. Gains come from the training records, where the best of thousands looks good even "
         "by chance: trust them as far as the held-out score. "
         f"Peaks are counted in the first {PEAK_POINTS} points."
@@ -170,13 +171,14 @@ def _draw_matches(
     matches, spread = figure.subplots(1, 2, sharey=True, width_ratios=(5, 2))
     shape, step = z_normalise(shapelet.values)[:_POINTS_DRAWN], 1 / rate_hz if rate_hz else 1
     height = 0.36 / np.abs(shape).max() if shape.any() else 1
-    points = np.arange(len(shape)) * shapelet.dilation * step
+    points, style = np.arange(len(shape)) * shapelet.dilation, ".-" if shapelet.dilation > 1 else "-"
     for lane, row in enumerate(rows):
         # Lanes run down the page, and the samples around a match must not stray into the next one.
-        matches.plot(
-            row.offsets * step, lane - np.clip(row.values * height, -0.49, 0.49), color=row.colour, lw=1.4
-        )
-        matches.plot(points, lane - shape * height, "k.:" if shapelet.dilation > 1 else "k-", lw=0.8, ms=5)
+        heights = lane - np.clip(row.values * height, -0.49, 0.49)
+        matches.plot(row.offsets * step, heights, color=row.colour, lw=0.6, alpha=0.4)
+        compared = np.isin(row.offsets, points)
+        matches.plot(row.offsets[compared] * step, heights[compared], style, color=row.colour, lw=1.8, ms=8)
+        matches.plot(points * step, lane - shape * height, style, color="black", lw=0.7, ms=3)
         jitter = (np.arange(len(row.distances)) * 0.618 % 1 - 0.5) * 0.5
         spread.plot(row.distances, lane + jitter, ".", color=row.colour, alpha=0.7)
     spread.axvline(shapelet.split, color="black", ls="--", lw=0.8)

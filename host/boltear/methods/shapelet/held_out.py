@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -71,7 +71,8 @@ def run_trial(table: Table, folds: Sequence[Selector], seed: int, *, compare: bo
         shares[held] = _vote(features, fold, seed, voting.TREES)
         for name, called in _rival_calls(features, fold).items() if compare else ():
             rivals[name] = rivals.get(name, 0) + int(np.sum(called == truth[held]))
-        for kind, rows in fold.shortlists(table).items() if fold.recipe == "field" else ():
+        for kind in fold.kinds if fold.recipe == "field" else ():
+            rows = replace(fold, kinds=(kind,)).choose(table)
             called = _vote(table.values(rows).T, fold, seed, _TREES_FOR_ONE_KIND).argmax(axis=1)
             alone[kind] = alone.get(kind, 0) + int(np.sum(called == truth[held]))
     scored = ~np.isnan(shares[:, 0])

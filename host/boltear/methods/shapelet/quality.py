@@ -3,10 +3,13 @@
 from itertools import combinations
 
 import numpy as np
+from scipy.special import stdtr
 
 from boltear_core.host import compiled
 
 ROUNDING = 1e-5  # differences this small in a feature say nothing about the structure
+_FALSE_DISCOVERIES = 0.2
+_FEWEST_PICKS = 100  # weak features still help when there are no strong ones
 
 
 def information_gain(distances: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,22 +45,30 @@ def margin(distances: np.ndarray, members: np.ndarray) -> np.ndarray:
     return (outside - inside) / (distances.std(axis=1) + ROUNDING)
 
 
-def most_separating(values: np.ndarray, classes: np.ndarray, count: int) -> np.ndarray:
-    """The `count` best rows, best first, by the gap between class means over the spread within classes.
+def most_separating(values: np.ndarray, classes: np.ndarray, count: int, tried: int = 0) -> np.ndarray:
+    """Up to `count` rows, best first, by the t statistic between two classes.
 
-    Each pair of classes picks in turn, so that one easy class cannot take every place.
+    Each pair of classes picks in turn, so that one easy class cannot take every place. If the rows are the
+    best of `tried` features, a pair stops where its picks could be luck (Benjamini and Hochberg's rule):
+    features that fit by luck draw new records toward the largest class.
     """
-    present, class_of = np.unique(classes, return_inverse=True)
-    means = np.stack([values[:, classes == label].mean(axis=1) for label in present])
-    spread = (values - means[class_of].T).std(axis=1) + ROUNDING
-    turn, gap = np.full(len(values), count), np.zeros(len(values))
-    for one, other in combinations(means, 2):
-        score = np.abs(one - other) / spread
-        best = np.argpartition(-score, count)[:count] if len(score) > count else np.arange(len(score))
-        best = best[np.argsort(-score[best], kind="stable")]
+    _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    means = np.stack([values[:, class_of == label].mean(axis=1) for label in range(len(sizes))])
+    freedom = max(len(classes) - len(sizes), 1)
+    spread = np.sqrt(np.square(values - means[class_of].T).sum(axis=1) / freedom) + ROUNDING
+    pairs = list(combinations(range(len(sizes)), 2))
+    turn, strongest = np.full(len(values), count), np.zeros(len(values))
+    for one, other in pairs:
+        t = np.abs(means[one] - means[other]) / spread / np.sqrt(1 / sizes[one] + 1 / sizes[other])
+        best = np.argpartition(-t, count)[:count] if len(t) > count else np.arange(len(t))
+        best = best[np.argsort(-t[best], kind="stable")]
+        if tried:
+            places = np.arange(1, len(best) + 1)
+            real = places[2 * stdtr(freedom, -t[best]) <= _FALSE_DISCOVERIES * places / tried]
+            best = best[: max(real.max(initial=1), _FEWEST_PICKS // len(pairs))]
         turn[best] = np.minimum(turn[best], np.arange(len(best)))
-        gap = np.maximum(gap, score)
-    return np.lexsort((-gap, turn))[:count]
+        strongest = np.maximum(strongest, t)
+    return np.lexsort((-strongest, turn))[: min(count, np.count_nonzero(turn < count))]
 
 
 @compiled

@@ -11,8 +11,8 @@ from boltear.methods.shapelet.quality import information_gain, margin, most_sepa
 
 MIN_GAIN = 0.05
 _PAPER_SHAPELETS_PER_RECORD, _PAPER_SHAPELETS = 10, 1000
-_FIELD_FEATURES = 600
-_FIELD_FEATURES_PER_KIND = 10  # at least, so that there are always shapelets to show
+_FIELD_FEATURES = 1000
+_FIELD_FEATURES_PER_KIND = 50  # at least: kinds err on different records, and the report needs shapelets
 
 
 class Kind(Enum):
@@ -28,6 +28,7 @@ class Table:
 
     candidates: Candidates
     spectrum: np.ndarray  # (features, records)
+    drawn: int = 0  # how many candidates these are the best of
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         parts = self.candidates.distance, self.candidates.occurrence, self.spectrum
@@ -63,7 +64,7 @@ class Selector:
         if self.recipe == "paper":
             return self._by_gain(table.candidates)
         lists = self.shortlists(table).values()
-        best = self._separating(table, np.concatenate(list(lists)))
+        best = self._separating(table, np.concatenate(list(lists)), 2 * table.drawn + len(table.spectrum))
         return np.unique(np.concatenate([best, *(rows[:_FIELD_FEATURES_PER_KIND] for rows in lists)]))
 
     def shortlists(self, table: Table) -> dict[Kind, np.ndarray]:
@@ -102,6 +103,6 @@ class Selector:
         own = self.classes[candidates.places["record"]]
         return candidates.distance[:, self.training], own[:, None] == self.classes[self.training]
 
-    def _separating(self, table: Table, rows: np.ndarray) -> np.ndarray:
+    def _separating(self, table: Table, rows: np.ndarray, tried: int = 0) -> np.ndarray:
         values = table.values(rows)[:, self.training]
-        return rows[most_separating(values, self.classes[self.training], _FIELD_FEATURES)]
+        return rows[most_separating(values, self.classes[self.training], _FIELD_FEATURES, tried)]

@@ -47,9 +47,12 @@ def features(records: Records, finest: int) -> np.ndarray:
         power, centre = map(np.concatenate, zip(*levels, strict=True))
         measures = [power, centre]
         if len(records.channels) > 1:
-            # What the channels share is the excitation's doing. What is left is the structure's.
-            ratio = power - power.mean(axis=1, keepdims=True)
-            measures += [ratio - np.median(ratio, axis=0), centre - centre.mean(axis=1, keepdims=True)]
+            # What the channels share at a frequency is the excitation's doing. The rest is the structure's.
+            ratios = np.log(shares + _FLOOR)
+            ratios -= ratios.mean(axis=1, keepdims=True)
+            ratios -= ratios.mean(axis=0)
+            ratio = np.concatenate([_band_means(ratios, steps) for steps in _divisions(finest)])
+            measures += [ratio, centre - centre.mean(axis=1, keepdims=True)]
         rows.append(np.ravel(measures).astype(np.float32))
     return np.array(rows)
 
@@ -66,14 +69,30 @@ def power_shares(values: np.ndarray, finest: int) -> np.ndarray:
 
 def band_measures(shares: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """The log power of `steps` + 1 triangular bands, and each one's centre of power, from -1 to 1."""
-    place = np.linspace(0, steps, len(shares))
+    edges, rise = _steps(len(shares), steps)
+    power = _band_sums(shares * rise, shares * (1 - rise), edges) + _FLOOR
+    arch = shares * (rise * (1 - rise))
+    return np.log(power), _band_sums(-arch, arch, edges) / power
+
+
+def _band_means(values: np.ndarray, steps: int) -> np.ndarray:
+    edges, rise = _steps(len(values), steps)
+    return _band_sums(values * rise, values * (1 - rise), edges) / _band_sums(rise, 1 - rise, edges)
+
+
+def _steps(bins: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first bin of each step, and how far along its step each bin is."""
+    place = np.linspace(0, steps, bins)
     step = np.minimum(place.astype(int), steps - 1)
-    rise, edges = (place - step)[:, None], np.searchsorted(step, np.arange(steps))
-    weights = rise, 1 - rise, rise * (1 - rise)
-    rising, falling, arch = (np.add.reduceat(shares * weight, edges) for weight in weights)
-    none = np.zeros((1, shares.shape[1]))
-    power = np.vstack([none, rising]) + np.vstack([falling, none]) + _FLOOR
-    return np.log(power), (np.vstack([arch, none]) - np.vstack([none, arch])) / power
+    return np.searchsorted(step, np.arange(steps)), (place - step)[:, None]
+
+
+def _band_sums(rising: np.ndarray, falling: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """A band rises over the step below its middle, and falls over the step above."""
+    sums = np.zeros((len(edges) + 1, rising.shape[1]))
+    sums[1:] += np.add.reduceat(rising, edges)
+    sums[:-1] += np.add.reduceat(falling, edges)
+    return sums
 
 
 def _divisions(finest: int) -> list[int]:

@@ -51,9 +51,8 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
     )
     progress.step("Fitting the model")
     finest = spectrum.finest_division(sampler.longest) if recipe == "field" else 0
-    table = Table(
-        found.candidates, spectrum.features(records, finest).T if finest else np.empty((0, len(records)))
-    )
+    bands = spectrum.features(records, finest).T if finest else np.empty((0, len(records)))
+    table = Table(found.candidates, bands, found.drawn)
     rows = whole.choose(table)
     if not len(rows):
         raise BoltearError(
