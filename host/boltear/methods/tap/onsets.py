@@ -59,7 +59,7 @@ def _band_power(signal: np.ndarray) -> np.ndarray:
 
 def _lively(bands: np.ndarray) -> np.ndarray:
     """The bands in which anything stands well above the background, or failing that, the best one."""
-    peak = sliding_window_view(bands, _frames(0.012), axis=0).mean(axis=2).max(axis=0)
+    peak = sliding_window_view(bands, _frames(0.05), axis=0).mean(axis=2).max(axis=0)
     range_db = decibels(peak / np.median(bands, axis=0))
     # The lowest band is a last resort, for wind, handling thumps and the vowels of speech lie there.
     lively = 1 + np.flatnonzero(range_db[1:] > _CLEAN_RISE_DB)
