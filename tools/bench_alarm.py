@@ -10,7 +10,7 @@ trained or calibrated on unheard/. The test scenes are mixed here, not by the tr
 import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +63,8 @@ def high_band_listener(noises: Sequence[Clip]) -> Listener:
         return power[:, 102:205].sum(axis=1) / (power.sum(axis=1) + 1e-6)
 
     threshold = np.percentile([np.percentile(share(clip.samples), 75) for clip in noises], 85)
-    rule = EventRule(32, 24, 12, 78).words(1)
-    return lambda samples: list(events_from_votes(rule, [share(samples) > threshold]))
+    rule = *astuple(EventRule(32, 24, 12, 78)), 1, 0, -1  # one voter, one label
+    return lambda samples: list(events_from_votes(rule, [share(samples)[:, None] > threshold]))
 
 
 def score(listen: Listener, held_out: list[Clip], unheard: list[Clip], seed: int) -> Counter[str]:
@@ -75,6 +75,11 @@ def score(listen: Listener, held_out: list[Clip], unheard: list[Clip], seed: int
     for name, sounds, snr_db in ("0 dB", rattles, 0), ("-5 dB", rattles, -5), ("retuned", retuned, 0):
         for scene, target_s in rattle_scenes(sounds, noises, snr_db, rng):
             counts[name] += is_found(target_s, listen(scene))
+    for noise in (clip.samples for clip in noises):
+        lasting = np.resize(np.concatenate([retuned[k] for k in rng.permutation(len(retuned))]), len(noise))
+        counts["lasting"] += 3 * bool(
+            listen(to_peak(lasting / lasting.std() * 10**0.25 + noise / noise.std(), -10))
+        )
     counts["scenes"] = 3 * len(noises)
 
     unbroken = np.concatenate([rattles[k] for k in rng.integers(len(rattles), size=1000)])[: 600 * RATE_HZ]
@@ -118,6 +123,9 @@ def main() -> None:
         found = ", ".join(f"{k} {total[k] / total['scenes']:.1%}" for k in ("0 dB", "-5 dB", "retuned"))
         bound = false_alarm_bound(total["noise"] + total["unheard"], sum(minutes) / 60)
         print(f"{name}\n  found, of {total['scenes']} each: {found}")
+        print(
+            f"  retuned by 10% and lasting the whole noise, at 5 dB: {total['lasting'] / total['scenes']:.1%}"
+        )
         print(f"  ten minutes of rattle covered: {total['covered_s'] / 1800:.1%}")
         for way in "", "joined ", "tilted ":
             print(

@@ -39,6 +39,6 @@ def time_stages(board: "Board", model: "Any") -> "dict[str, float]":
     overhead = timed(lambda: None)
     whole = timed(lambda: detector.hear(words)) - overhead
     forest = timed(lambda: model.vote(buffers.features, detector.votes)) - overhead
-    events = timed(lambda: track(detector.tracker, detector._rule, 0)) - overhead
+    events = timed(lambda: track(detector.tracker, detector._rule, detector._no_votes)) - overhead
     health = timed(lambda: tally(counts, buffers.meter, buffers.gate)) - overhead
     return {"features": whole - forest - events, "forest": forest, "events": events, "health": health}

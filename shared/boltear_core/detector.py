@@ -2,7 +2,7 @@
 
 import struct
 
-from boltear_core.events import ACTIVE, BEGAN, ENDED, FULL, LAPSED, PEAK, TRACKER_WORDS, track
+from boltear_core.events import ACTIVE, BEGAN, ENDED, LAPSED, PEAK, TRACKER_WORDS, TREES, WINDOW, track
 from boltear_core.features import PLAIN_SHIFT, Tables, analyse, new_buffers, zeros
 from boltear_core.framing import HOP, take_hop
 
@@ -19,7 +19,7 @@ class Detector:
 
     def __init__(self, model: "Any", shift: int = PLAIN_SHIFT) -> None:
         self.buffers = new_buffers()
-        self.votes = zeros(len(model.LABELS))
+        self.votes: Any = zeros(len(model.LABELS))
         self.tracker: Any = zeros(TRACKER_WORDS)
         self.gate_open = 0
         self._tables = Tables(*model.TABLES)
@@ -27,7 +27,7 @@ class Detector:
         for index, value in enumerate(model.RULE):
             self._rule[index] = value
         self._vote = model.vote
-        self._target = model.TARGET
+        self._no_votes: Any = zeros(len(model.LABELS))
         self._margin = model.GATE_MARGIN
         self._shift = shift
         self._primed = False
@@ -41,9 +41,9 @@ class Detector:
             return 0
         self.gate_open = analyse(words, self._shift, self._margin, self._tables, buffers)
         if not self.gate_open:
-            return track(self.tracker, self._rule, 0)
+            return track(self.tracker, self._rule, self._no_votes)
         self._vote(buffers.features, self.votes)
-        return track(self.tracker, self._rule, self.votes[self._target])
+        return track(self.tracker, self._rule, self.votes)
 
     def finish(self) -> int:
         """The sound has run out. Returns events.ENDED if that ends an event, else 0."""
@@ -60,7 +60,7 @@ class Detector:
 
 
 def describe_event(tracker: "array[int]", rule: "array[int]") -> "tuple[int, int, int]":
-    return tracker[BEGAN], tracker[LAPSED], 1000 * tracker[PEAK] // rule[FULL]
+    return tracker[BEGAN], tracker[LAPSED], 1000 * tracker[PEAK] // (rule[WINDOW] * rule[TREES])
 
 
 def passes_known_frames(model: "Any") -> bool:

@@ -1,4 +1,8 @@
-"""Turn each frame's votes for the target into events."""
+"""Turn each frame's votes into events.
+
+Two kinds of evidence start one. A brief rattle must be voted the target itself. A rattle that is only like
+the target, such as one on a structure that rings differently, must last for some seconds.
+"""
 
 import sys
 
@@ -8,23 +12,28 @@ if not TYPE_CHECKING and sys.implementation.name != "micropython":
 else:
     import micropython
 
-# The rule, which training calibrates. A score is the sum of the votes in the last WINDOW frames.
-WINDOW = const(0)  # at most MAX_WINDOW
+# The rule, which training calibrates.
+WINDOW = const(0)  # at most MAX_WINDOW; a score is the sum of the target's votes in this many frames
 ONSET = const(1)  # the score that starts an event
 SUSTAIN = const(2)  # the score that keeps it going
-HOLD = const(3)  # frames below that score that end it
-FULL = const(4)  # the score if every tree voted for the target in every frame
+HOLD = const(3)  # frames of neither kind of evidence that end it
+LASTING_ONSET = const(4)  # the lasting mean that starts an event; 0 for never
+TREES = const(5)
+TARGET = const(6)  # its place among the votes
+SIMILAR = const(7)  # that of sound like the target, or -1
 MAX_WINDOW = const(64)
 
 # The tracker. Times count hops back from the end of the newest one, so that nothing wraps around.
 ACTIVE = const(0)
 BEGAN = const(1)  # hops since the event's start
 LAPSED = const(2)  # hops since its end so far
-PEAK = const(3)  # its highest score
+PEAK = const(3)  # its highest score, or lasting mean on that scale
 SCORE = const(4)
-_CURSOR = const(5)
-_RECENT = const(6)  # a ring of the last MAX_WINDOW frames' votes
-TRACKER_WORDS = const(70)
+LASTING = const(5)  # the votes for the target or its like, as a running mean over 1.6 s, in Q8
+_BUILDING = const(6)  # frames since that mean began to rise
+_CURSOR = const(7)
+_RECENT = const(8)  # a ring of the last MAX_WINDOW frames' votes
+TRACKER_WORDS = const(72)
 
 STARTED = const(1)
 ENDED = const(2)
@@ -32,34 +41,55 @@ _LONGEST = const(1 << 28)  # 40 days; then the next event takes over, and BEGAN 
 
 
 @micropython.viper
-def track(tracker: ptr32, rule: ptr32, votes: int) -> int:
+def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
     """Take one frame's votes. Returns STARTED, ENDED or 0; after ENDED the tracker still describes it."""
     window = rule[WINDOW]
+    own = votes[rule[TARGET]]
     cursor = (tracker[_CURSOR] + 1) & (MAX_WINDOW - 1)
-    score = tracker[SCORE] + votes - tracker[_RECENT + ((cursor - window) & (MAX_WINDOW - 1))]
-    tracker[_RECENT + cursor] = votes
+    score = tracker[SCORE] + own - tracker[_RECENT + ((cursor - window) & (MAX_WINDOW - 1))]
+    tracker[_RECENT + cursor] = own
     tracker[_CURSOR] = cursor
     tracker[SCORE] = score
+
+    alike = 0
+    if rule[LASTING_ONSET]:
+        alike = own + votes[rule[SIMILAR]] if rule[SIMILAR] >= 0 else own
+    lasting = tracker[LASTING] + (((alike << 8) - tracker[LASTING]) >> 7)
+    tracker[LASTING] = lasting
+    if lasting <= rule[TREES] << 4:
+        tracker[_BUILDING] = 0
+    elif tracker[_BUILDING] < 256:
+        tracker[_BUILDING] += 1
+    peak = (lasting * window) >> 8
+    if score > peak:
+        peak = score
 
     if tracker[ACTIVE]:
         tracker[BEGAN] += 1
         tracker[LAPSED] += 1
-        # The end is the last frame that had its own share of the votes, not the window's tail.
-        if score >= rule[SUSTAIN] and votes * window >= rule[SUSTAIN]:
+        # The end is the last frame that had its own share of the votes, not the tail of a sum or mean.
+        if score >= rule[SUSTAIN] and own * window >= rule[SUSTAIN]:
             tracker[LAPSED] = 0
-        if score > tracker[PEAK]:
-            tracker[PEAK] = score
-        if tracker[LAPSED] >= rule[HOLD] or tracker[BEGAN] >= _LONGEST:
-            tracker[ACTIVE] = 0
-            return ENDED
-    elif score >= rule[ONSET]:
-        # Likewise the start is the window's first such frame. A frame is two hops long.
+        if lasting * 4 > rule[LASTING_ONSET] * 3 and alike << 8 >= rule[LASTING_ONSET]:
+            tracker[LAPSED] = 0
+        if peak > tracker[PEAK]:
+            tracker[PEAK] = peak
+        if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < _LONGEST:
+            return 0
+        tracker[ACTIVE] = 0
+        tracker[LASTING] = 0  # the next event needs evidence of its own
+        return ENDED
+
+    if score >= rule[ONSET]:  # likewise the start is the window's first such frame
         back = window - 1
         while back and tracker[_RECENT + ((cursor - back) & (MAX_WINDOW - 1))] * window < rule[SUSTAIN]:
             back -= 1
-        tracker[ACTIVE] = 1
-        tracker[BEGAN] = back + 2
-        tracker[LAPSED] = 0
-        tracker[PEAK] = score
-        return STARTED
-    return 0
+    elif rule[LASTING_ONSET] and lasting >= rule[LASTING_ONSET]:
+        back = tracker[_BUILDING]
+    else:
+        return 0
+    tracker[ACTIVE] = 1
+    tracker[BEGAN] = back + 2  # a frame is two hops long
+    tracker[LAPSED] = 0
+    tracker[PEAK] = peak
+    return STARTED

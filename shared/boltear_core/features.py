@@ -23,6 +23,8 @@ if not TYPE_CHECKING and sys.implementation.name != "micropython":
     from boltear_core.host import const, micropython
 else:
     import micropython
+if TYPE_CHECKING:
+    from typing import Any
 
 MAX_FEATURES = const(128)
 PLAIN_SHIFT = const(16)  # a word's top 16 bits are the sample: no gain
@@ -56,7 +58,7 @@ def new_buffers() -> Buffers:
 
 
 @micropython.native
-def analyse(words: "array[int]", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
+def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
     """Returns 1 if the gate is open, and then `buffers.features` are this frame's."""
     hann, butterflies, unpacking, filterbank, mantissas, modes, mixing = tables
     history, meter, gate, frame, spare, slopes, context, levels, features = buffers

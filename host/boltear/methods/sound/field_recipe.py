@@ -10,14 +10,15 @@ from boltear.errors import BoltearError
 from boltear.evaluation import group_folds
 from boltear.methods import TrainOptions
 from boltear.methods.sound import report
-from boltear.methods.sound.calibration import calibrate
+from boltear.methods.sound.calibration import calibrate, rule_at
 from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import Clip
-from boltear.methods.sound.field_rows import CANDIDATES, FoldRows, fold_rows
+from boltear.methods.sound.compare import Contest, comparison_section
+from boltear.methods.sound.field_rows import CANDIDATES, OTHER, SIMILAR, TARGET, FoldRows, fold_rows
 from boltear.methods.sound.frames import FrameStream
 from boltear.methods.sound.importance import importance, ranked
 from boltear.methods.sound.mixtures import Sources
-from boltear.methods.sound.model import FrameForest, SoundModel
+from boltear.methods.sound.model import FrameForest, SoundModel, similar_label
 from boltear.methods.sound.modes import mean_slopes, pattern
 from boltear.methods.sound.naming import NAMING_FEATURES, fit_naming
 from boltear.methods.sound.search import Fold, Limits, Ranges, Sampling, Shape, fit_forest, search
@@ -26,7 +27,7 @@ from boltear.methods.sound.tables import build_tables
 from boltear.methods.sound.trial import RATTLES_PER_SNR, Trial, run_trial
 from boltear.methods.sound.workers import run_jobs
 from boltear.progress import Progress
-from boltear.report import Report
+from boltear.report import Report, Section
 
 KEPT_FEATURES = 15
 MAX_FOLDS = 4
@@ -34,8 +35,9 @@ MAX_FOLDS = 4
 _RANGES = Ranges(trees=(16, 36), depth=(4, 24), min_split=(2, 200), leaves=(16, 128))
 _SAMPLING = Sampling(rows_per_tree=15_000)
 _RANKING_SHAPE = Shape(trees=96, depth=40, min_split=2, leaves=64)
+_COMPARED_ROWS = 1500
 _MAX_COMPARISONS = 600  # about 0.06 ms on a Pico
-_OTHER_WEIGHT = 3  # a false alarm costs more than a missed frame
+_CLASS_WEIGHTS = np.array([3, 1, 0.6])  # of OTHER, TARGET and SIMILAR: a false alarm costs most
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +45,23 @@ class _Rows:
     """The rows of every fold together."""
 
     values: np.ndarray
-    classes: np.ndarray  # 1 for the target
+    classes: np.ndarray
     fold: np.ndarray
 
     @classmethod
     def of(cls, parts: Sequence[FoldRows]) -> "_Rows":
-        return cls(
-            np.vstack([part.rows for part in parts]),
-            np.concatenate([part.is_target for part in parts]).astype(int),
-            np.repeat(range(len(parts)), [len(part.rows) for part in parts]),
-        )
+        values = np.vstack([part.rows for part in parts])
+        classes = np.concatenate([part.classes for part in parts])
+        match = values[:, CANDIDATES.index("modes")]
+        if np.median(match[classes == TARGET]) <= np.percentile(match[classes != TARGET], 95):
+            classes[classes == SIMILAR] = (
+                TARGET  # the groups share no resonances, so moving them changes nothing
+            )
+        return cls(values, classes, np.repeat(range(len(parts)), [len(part.rows) for part in parts]))
 
     @property
     def weights(self) -> np.ndarray:
-        return (np.array([_OTHER_WEIGHT, 1]) / np.bincount(self.classes))[self.classes]
+        return _CLASS_WEIGHTS[self.classes] / np.bincount(self.classes)[self.classes]
 
     @property
     def splits(self) -> list[Fold]:
@@ -96,29 +101,28 @@ def train_field(
         kept, rows.classes, found.winner, weights=rows.weights, limits=limits, sampling=_SAMPLING,
         seed=seed, scheduler=scheduler, progress=progress,
     )  # fmt: skip
-    other = "other" if target != "other" else "background"
-    alarm = FrameForest((other, target), features, 0, forest, pattern(slopes))
+    labels = ("other" if target != "other" else "background", target, similar_label(target))
+    alarm = FrameForest(labels[: rows.classes.max() + 1], features, 0, forest, pattern(slopes))
+    model = SoundModel(alarm, target, rule_at(1, 1))
 
     held_out = [replace(alarm, forest=found.forests[k], modes=modes[k]) for k in range(len(folds))]
-    trials = [
-        (held_out[k], target, sources[k], RATTLES_PER_SNR // len(folds), seed) for k in range(len(folds))
-    ]
+    count = RATTLES_PER_SNR // len(folds)
+    trials = [(replace(model, alarm=held_out[k]), sources[k], count, seed) for k in range(len(folds))]
     trial = Trial.joined(
         run_jobs(run_trial, trials, progress=progress, stage="Calibrating on held-out sound")
     )
     stress = [
-        each.votes(replace(frames, features=frames.features[:, columns]))[:, 1]
+        each.votes(replace(frames, features=frames.features[:, columns]))
         for each, part in zip(held_out, parts, strict=True)
         for frames in part.stress
     ]
-    model = SoundModel(alarm, target, calibrate(trial, stress, options.false_alarms_per_hour))
+    model = replace(model, rule=calibrate(trial, stress, options.false_alarms_per_hour))
     model, called = _with_naming(model, held_out, folds, seed, progress)
 
     sections = [importance_section(CANDIDATES, importances, features), search_section(found)]
-    findings = report.alarm_report(
-        model, trial, [clip for fold in folds for clip in fold], called, sections, board
-    )
-    return model, findings
+    if options.compare:
+        sections.append(_comparison(rows, ranked(importances), found.winner, options, progress))
+    return model, report.alarm_report(model, trial, called, sections, board)
 
 
 def _folds(clips: Sequence[Clip], target: str, seed: int) -> list[list[Clip]]:
@@ -136,7 +140,7 @@ def _folds(clips: Sequence[Clip], target: str, seed: int) -> list[list[Clip]]:
 
 def _with_naming(
     model: SoundModel, held_out: Sequence[FrameForest], folds: list[list[Clip]], seed: int, progress: Progress
-) -> tuple[SoundModel, list[str]]:
+) -> tuple[SoundModel, dict[Clip, str]]:
     """The model with its naming forest, and what each clip is called by models that have not heard it."""
     clips = [clip for fold in folds for clip in fold]
     labels = tuple(sorted({clip.label for clip in clips} - {model.target}))
@@ -149,11 +153,35 @@ def _with_naming(
         stage=stage,
     )
     frames = dict(zip(clips, heard, strict=True))
-    called = []
+    called: dict[Clip, str] = {}
     for alarm, fold in zip(held_out, folds, strict=True):
         rest = {clip: each for clip, each in frames.items() if clip.group not in {c.group for c in fold}}
         unheard = replace(model, alarm=alarm, naming=fit_naming(rest, labels, seed))
-        called += run_jobs(
-            lambda clip, m=unheard: judge_sound(m, [clip.samples]).label, [[clip] for clip in fold]
+        verdicts = run_jobs(
+            judge_sound, [(unheard, [clip.samples]) for clip in fold], progress=progress, stage=stage
         )
+        called |= {clip: verdict.label for clip, verdict in zip(fold, verdicts, strict=True)}
     return replace(model, naming=fit_naming(frames, labels, seed)), called
+
+
+def _comparison(
+    rows: _Rows, ranking: np.ndarray, shape: Shape, options: TrainOptions, progress: Progress
+) -> Section:
+    """On a sample with as much of the target as of other sounds, small enough for an SVM."""
+    rng, contests, is_target = np.random.default_rng(options.seed), [], (rows.classes != OTHER).astype(int)
+    for sides in rows.splits:
+        train, test = (
+            np.concatenate([rng.permutation(side[is_target[side] == k])[:_COMPARED_ROWS] for k in (0, 1)])
+            for side in sides
+        )
+        parts = rows.values[train], is_target[train], rows.values[test], is_target[test]
+        contests.append(Contest(*parts, ranking, shape))
+    protocols = {"held-out groups": contests}
+    return comparison_section(
+        CANDIDATES,
+        protocols,
+        KEPT_FEATURES,
+        seed=options.seed,
+        scheduler=options.scheduler,
+        progress=progress,
+    )

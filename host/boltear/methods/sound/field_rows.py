@@ -13,6 +13,8 @@ from boltear_core.framing import HOP, RATE_HZ
 # mfcc0 is the loudness, which the microphone's gain and distance decide.
 CANDIDATES = tuple(name for name in FEATURES if name != "mfcc0")
 
+OTHER, TARGET, SIMILAR = range(3)
+
 _SETTLING_FRAMES = 6  # the context needs this long to notice the target
 _FADING_FRAMES = 24  # and this long to forget it
 _OTHER_FRAMES_KEPT = 0.1  # neighbouring frames say much the same
@@ -23,7 +25,7 @@ _RECORDED_ROWS = 5000
 @dataclass(frozen=True, eq=False)
 class FoldRows:
     rows: np.ndarray  # CANDIDATES
-    is_target: np.ndarray
+    classes: np.ndarray
     stress: list[Frames]  # the whole of each scene without the target
 
 
@@ -34,7 +36,8 @@ def scene_count(sources: Sources) -> int:
 
 def fold_rows(sources: Sources, modes: tuple[int, ...], seed: tuple[int, int]) -> FoldRows:
     tables, rng = build_tables(CANDIDATES, modes), np.random.default_rng(seed)
-    targets, others, stress = [], [], []
+    rows: dict[int, list[np.ndarray]] = {OTHER: [], TARGET: [], SIMILAR: []}
+    stress = []
     for number in range(scene_count(sources)):
         scene = training_scene(sources, number, rng)
         frames = FrameStream(tables).feed(scene.sound)
@@ -45,11 +48,11 @@ def fold_rows(sources: Sources, modes: tuple[int, ...], seed: tuple[int, int]) -
             first, last = scene.target.start // HOP, scene.target.stop // HOP
             other[max(first - 1, 0) : last + _FADING_FRAMES] = False
             heard = frames.features[first + _SETTLING_FRAMES : last]
-            targets.append(rng.permutation(heard)[:_TARGET_ROWS_PER_SCENE])
-        others.append(frames.features[other])
+            rows[SIMILAR if scene.retuned else TARGET].append(rng.permutation(heard)[:_TARGET_ROWS_PER_SCENE])
+        rows[OTHER].append(frames.features[other])
     share = _RECORDED_ROWS * HOP / sum(len(clip.samples) for clip in sources.noises)
     for clip in sources.noises:
         frames = FrameStream(tables).feed(clip.samples)
-        others.append(frames.features[frames.gate_open & (rng.random(len(frames.level)) < share)])
-    rows = np.vstack(targets + others)
-    return FoldRows(rows, np.arange(len(rows)) < sum(map(len, targets)), stress)
+        rows[OTHER].append(frames.features[frames.gate_open & (rng.random(len(frames.level)) < share)])
+    stacked = [np.vstack(parts) for parts in rows.values()]
+    return FoldRows(np.vstack(stacked), np.repeat(list(rows), list(map(len, stacked))), stress)

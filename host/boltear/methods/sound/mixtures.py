@@ -22,6 +22,7 @@ _TAKE_HOPS = 20  # a quarter of a second
 class Scene:
     sound: np.ndarray
     target: slice | None = None  # the samples that hold the target
+    retuned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,11 @@ class Sources:
     def target(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         lengths = np.array([len(take) for take in self.takes])
         return _joined(self.takes, lengths / lengths.sum(), samples, rng)
+
+    def retuned_target(self, samples: int, rng: np.random.Generator) -> np.ndarray:
+        """The target with its resonances elsewhere: a stand-in for the same fault on another structure."""
+        factor = rng.uniform(1.03, 1.25)
+        return sped(self.target(int(samples * factor) + 2, rng), factor)[:samples]
 
     def noise(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         return _joined([clip.samples for clip in self.noises], self._chances, samples, rng)

@@ -1,6 +1,6 @@
 """What a sound model holds, and how it is kept in the model file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -49,16 +49,12 @@ class EventRule:
     onset_score: int
     sustain_score: int
     hold_frames: int
+    lasting_onset: int = 0
 
-    def words(self, trees: int) -> tuple[int, ...]:
-        """As the event kernel reads it."""
-        return (
-            self.window_frames,
-            self.onset_score,
-            self.sustain_score,
-            self.hold_frames,
-            self.window_frames * trees,
-        )
+
+def similar_label(target: str) -> str:
+    """The alarm's name for sound that is like the target but for its resonances."""
+    return f"like {target}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +70,10 @@ class SoundModel:
 
     @property
     def rule_words(self) -> tuple[int, ...]:
-        return self.rule.words(self.alarm.trees)
+        """The rule as the event kernel reads it."""
+        labels, similar = self.alarm.labels, similar_label(self.target)
+        places = self.target_index, labels.index(similar) if similar in labels else -1
+        return *astuple(self.rule), self.alarm.trees, *places
 
     def to_model(self, recipe: str, labels: tuple[str, ...], notes: dict[str, Any]) -> Model:
         """`notes` are further settings, such as the board that it was sized for."""

@@ -1,6 +1,6 @@
 """What `train` and `evaluate` say about an alarm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.mixtures import at_peak
 from boltear.methods.sound.model import SoundModel
 from boltear.methods.sound.spectrogram import spectrogram_plot
-from boltear.methods.sound.trial import RATTLE_S, SNRS_DB, TOLERANCE_S, Trial
+from boltear.methods.sound.trial import LASTING_S, RATTLE_S, RETUNED_SNR_DB, SNRS_DB, TOLERANCE_S, Trial
 from boltear.report import Plot, Report, Section, Sound, Table
 from boltear_core.framing import HOP, RATE_HZ
 
@@ -33,30 +33,22 @@ def false_alarm_bound(count: int, hours: float) -> float:
 def alarm_report(
     model: SoundModel,
     trial: Trial,
-    clips: Sequence[Clip],
-    called: Sequence[str],
+    called: Mapping[Clip, str],
     training: Sequence[Section] = (),
     board: Board | None = None,
 ) -> Report:
     """`called` is the label that each clip got. `training` and `board` are given by a model's trainer."""
-    labels = sorted({clip.label for clip in clips} | set(called))
-    truth, predicted = (
-        [labels.index(name) for name in names] for names in ([c.label for c in clips], called)
-    )
-    confusion = Confusion.of(labels, np.array(truth), np.array(predicted))
+    labels = sorted({clip.label for clip in called} | set(called.values()))
+    pairs = np.array([(labels.index(clip.label), labels.index(name)) for clip, name in called.items()])
+    confusion = Confusion.of(labels, *pairs.T)
     where = "groups held out of training" if training else "these recordings"
     verdict, scores, sections = _findings(model, trial, where)
 
-    marked = [
-        name == model.target for clip, name in zip(clips, called, strict=True) if clip.label == model.target
-    ]
-    if marked:
+    if heard := [name == model.target for clip, name in called.items() if clip.label == model.target]:
+        verdict.append(f"It heard {model.target} in {sum(heard)} of the {len(heard)} recordings so labelled.")
+    if {clip.label for clip in called} & {model.target, *(model.naming or model.alarm).labels}:
         verdict.append(
-            f"It heard {model.target} in {sum(marked)} of the {len(marked)} recordings so labelled."
-        )
-    if {clip.label for clip in clips} & {model.target, *(model.naming or model.alarm).labels}:
-        verdict.append(
-            f"`classify` gave {confusion.accuracy:.0%} of {len(clips)} recordings their own label."
+            f"`classify` gave {confusion.accuracy:.0%} of {len(called)} recordings their own label."
         )
         scores["recording_accuracy"] = confusion.accuracy
     sections.append(confusion.section("Whole recordings", f"The label that `classify` gives, on {where}."))
@@ -90,13 +82,15 @@ def _findings(
             "false_alarms_per_month_at_most": per_month,
         }
     if found:
-        scores["found_retuned_at_0_db"] = retuned = trial.found(trial.retuned, model.rule)
-        if retuned < 0.7 * found[0]:
-            verdict.append(
-                f"It knows {model.target} by how the recorded structure rings: with those resonances moved, it "
-                f"found {retuned:.0%}. Use it on that structure and check each node with a staged rattle, or add "
-                "groups recorded on other structures."
-            )
+        brief, lasting = (
+            trial.found(each, model.rule) for each in (trial.retuned_brief, trial.retuned_lasting)
+        )
+        scores |= {"found_retuned_brief": brief, "found_retuned_lasting": lasting}
+        verdict.append(
+            f"With the resonances moved, as a stand-in for another structure, it found {lasting:.0%} of "
+            f"{LASTING_S:.0f} s bursts and {brief:.0%} of half-second ones, at {RETUNED_SNR_DB} dB over the noise. "
+            "Check each node with a staged rattle."
+        )
     return verdict, scores, sections
 
 
@@ -123,8 +117,14 @@ def _found_section(model: SoundModel, trial: Trial, found: dict[int, float]) -> 
 def _trade_off_section(model: SoundModel, trial: Trial) -> Section:
     def draw(figure: "Figure") -> None:
         window = model.rule.window_frames
-        full = window * trial.trees
-        rules = [model.rule, *(rule_at(window, ceil(share * full)) for share in np.linspace(0.04, 1, 25))]
+        full = window * model.alarm.trees
+        rules = [
+            model.rule,
+            *(
+                rule_at(window, ceil(share * full), model.rule.lasting_onset)
+                for share in np.linspace(0.04, 1, 25)
+            ),
+        ]
         rates = [len(trial.false_alarms(rule)) / trial.noise_hours for rule in rules]
         axes = figure.subplots()
         for snr_db in 0, -5:
@@ -161,7 +161,9 @@ def _mistakes_section(model: SoundModel, trial: Trial) -> Section:
     ]
     window = np.ones(model.rule.window_frames)
     scored = [
-        (np.convolve(hearing.votes, window), hearing) for hearing in trial.noises if hearing.votes.any()
+        (np.convolve(votes, window), hearing)
+        for hearing in trial.noises
+        if (votes := hearing.votes[:, model.target_index]).any()
     ]
     if scored and not shown:
         scores, hearing = max(scored, key=lambda pair: pair[0].max())

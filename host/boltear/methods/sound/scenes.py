@@ -1,6 +1,7 @@
 """What the field recipe trains on: the target in the user's own noises, and much that is not the target."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _DRIFT = 0.005
 
 def training_scene(sources: Sources, number: int, rng: np.random.Generator) -> Scene:
     scene = _KINDS[number % len(_KINDS)](sources, rng)
-    return Scene(at_peak(scene.sound, rng.uniform(-40, 3)), scene.target)
+    return replace(scene, sound=at_peak(scene.sound, rng.uniform(-40, 3)))
 
 
 def _background(sources: Sources, rng: np.random.Generator) -> np.ndarray:
@@ -40,6 +41,14 @@ def _lasting_target(sources: Sources, rng: np.random.Generator) -> Scene:
     return mixed(_background(sources, rng), _target(sources, SCENE_SAMPLES, rng), 0, rng.uniform(-3, 40))
 
 
+def _retuned_target(sources: Sources, rng: np.random.Generator) -> Scene:
+    """Only where it is clear: in more noise, too many harmless things sound like it."""
+    samples = int(rng.uniform(0.5, 1) * SCENE_SAMPLES)
+    target = coloured(sources.retuned_target(samples, rng), rng.uniform(-2, 1), 2, rng)
+    scene = mixed(_background(sources, rng), target, SCENE_SAMPLES - samples, rng.uniform(2, 35))
+    return replace(scene, retuned=True)
+
+
 def _altered_noise(sources: Sources, rng: np.random.Generator) -> Scene:
     """Often far brighter than it was recorded, so that brightness alone never means the target."""
     noise = sped(sources.noise(SCENE_SAMPLES, rng), rng.choice([1, rng.uniform(0.8, 1.5)]))
@@ -59,6 +68,7 @@ def _decoy_in_noise(sources: Sources, rng: np.random.Generator) -> Scene:
 _KINDS: tuple[Callable[[Sources, np.random.Generator], Scene], ...] = (
     *[_brief_target] * 4,
     _lasting_target,
+    *[_retuned_target] * 2,
     *[_altered_noise] * 3,
     _noise_in_noise,
     *[_decoy_in_noise] * 3,

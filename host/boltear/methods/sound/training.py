@@ -1,7 +1,6 @@
 """Train a sound model by either recipe, and score one on recordings."""
 
 from boltear.boards import board_named
-from boltear.errors import BoltearError
 from boltear.methods import TrainOptions
 from boltear.methods.sound.checks import checked_clips
 from boltear.methods.sound.classifier import judge_sound
@@ -18,8 +17,6 @@ from boltear.report import Report
 
 
 def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
-    if options.recipe == "paper" and options.false_alarms_per_hour is not None:
-        raise BoltearError("--false-alarms-per-hour belongs to the field recipe. Leave out --recipe paper.")
     notes = {"board": board_named(options.board).name}
     clips, target = checked_clips(dataset, options.target, progress)
     if options.recipe == "field":  # the recipes load scikit-learn, which evaluation does without
@@ -40,5 +37,5 @@ def evaluate_sound(model: Model, dataset: Dataset, progress: Progress) -> Report
     jobs = [(sound, [clip.samples]) for clip in clips]
     verdicts = run_jobs(judge_sound, jobs, progress=progress, stage="Classifying")
     progress.step("Counting misses and false alarms")
-    trial = run_trial(sound.alarm, sound.target, Sources.of(clips, sound.target), RATTLES_PER_SNR, seed=0)
-    return alarm_report(sound, trial, clips, [verdict.label for verdict in verdicts])
+    trial = run_trial(sound, Sources.of(clips, sound.target), RATTLES_PER_SNR, seed=0)
+    return alarm_report(sound, trial, {clip: v.label for clip, v in zip(clips, verdicts, strict=True)})
