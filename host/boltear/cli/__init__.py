@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from boltear.cli import inspection, models, node, sound
+from boltear.cli import inspection, models, node, site, sound
 from boltear.cli.terminal import say
 from boltear.errors import BoltearError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (models, sound, inspection, node):
+for group in (models, sound, inspection, node, site):
     app.add_typer(group.commands)
 
 

@@ -1,0 +1,194 @@
+"""Commands that collect, watch and read the nodes' history."""
+
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+import boltear
+from boltear.cli.node import BaudOption
+from boltear.cli.options import FormatOption, PortOption
+from boltear.cli.rows import RowFormat, print_rows
+from boltear.cli.terminal import TerminalProgress, printable, say
+from boltear.errors import BoltearError
+from boltear.link.channel import DEFAULT_BAUD
+from boltear.progress import SILENT
+from boltear.report import cell_text
+from boltear.site.alarm import DEFAULT_RULE, AlarmRule
+from boltear.site.store import DEFAULT_STORE
+
+if TYPE_CHECKING:
+    from boltear.site.broker import Broker
+    from boltear.site.history import StoredEvent
+
+commands = typer.Typer()
+
+FAULT_OR_GAP = 3  # pull's exit status; 1 is a failure, and 2 a mistake in the arguments
+_TABLE_ROWS = 1000
+
+_EVENT_COLUMNS = ["node", "seq", "time", "start_s", "end_s", "label", "confidence"]
+_DOUBT_COLUMNS = ["earliest", "latest", "cut_short"]
+_ALERT_COLUMNS = ["node", "kind", "time", "earliest", "latest", "message"]
+_NEWS_COLUMNS = ["kind", *_EVENT_COLUMNS, *_DOUBT_COLUMNS, "message"]
+
+DbOption = Annotated[Path, Option("--db", metavar="FILE", envvar="BOLTEAR_DB", help="The store.")]
+AlarmSeconds = Annotated[float, Option(metavar="S", help="Alarm on this much rattling within the window.")]
+AlarmEvents = Annotated[int, Option(metavar="N", help="Alarm on this many events within the window.")]
+AlarmWindow = Annotated[float, Option(metavar="S", help="The window, in seconds.")]
+AlarmRearm = Annotated[float, Option(metavar="S", help="An episode ends after this long without an event.")]
+MqttUrl = Annotated[
+    str | None,
+    Option(
+        "--mqtt",
+        metavar="URL",
+        help="Send alerts to mqtts://HOST[:PORT][/PREFIX], or mqtt:// without TLS. "
+        "Credentials come from BOLTEAR_MQTT_USERNAME and BOLTEAR_MQTT_PASSWORD.",
+    ),
+]
+MqttCa = Annotated[Path | None, Option(metavar="PEM", help="The authority that signed the broker.")]
+MqttCert = Annotated[Path | None, Option(metavar="PEM", help="This machine's certificate, if asked for.")]
+MqttKey = Annotated[Path | None, Option(metavar="PEM", help="Its key, if in a file of its own.")]
+
+
+@commands.command()
+def pull(
+    port: PortOption = None,
+    db: DbOption = DEFAULT_STORE,
+    row_format: FormatOption = "table",
+    baud: BaudOption = DEFAULT_BAUD,
+    alarm_seconds: AlarmSeconds = DEFAULT_RULE.rattle_s,
+    alarm_events: AlarmEvents = DEFAULT_RULE.events,
+    alarm_window: AlarmWindow = DEFAULT_RULE.window_s,
+    alarm_rearm: AlarmRearm = DEFAULT_RULE.rearm_s,
+    mqtt: MqttUrl = None,
+    mqtt_ca: MqttCa = None,
+    mqtt_cert: MqttCert = None,
+    mqtt_key: MqttKey = None,
+) -> None:
+    """Store and print a node's new events. Exits with 3 if it had a fault or a gap."""
+    rule = AlarmRule(alarm_seconds, alarm_events, alarm_window, alarm_rearm)
+    broker = _broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key)
+    with TerminalProgress() as progress:
+        visit = boltear.pull(port, db, rule=rule, baud=baud, progress=progress)
+    _print_events(visit.events, row_format)
+    sys.stdout.flush()
+    for sentence in visit.sentences():
+        say(printable(sentence))
+    if broker:
+        boltear.send_alerts(broker, db, progress=progress)
+    if visit.has_fault or visit.has_gap:
+        raise typer.Exit(FAULT_OR_GAP)
+
+
+@commands.command()
+def monitor(
+    ports: Annotated[
+        list[str] | None, Option("--port", help="Repeat it for more nodes. Without it: every attached board.")
+    ] = None,
+    db: DbOption = DEFAULT_STORE,
+    row_format: Annotated[
+        RowFormat | None, Option("--format", help="Print rows. Without a terminal, jsonl is the default.")
+    ] = None,
+    quiet_after: Annotated[float, Option(metavar="S", min=2, help="Alert after this long unanswered.")] = 60,
+    baud: BaudOption = DEFAULT_BAUD,
+    alarm_seconds: AlarmSeconds = DEFAULT_RULE.rattle_s,
+    alarm_events: AlarmEvents = DEFAULT_RULE.events,
+    alarm_window: AlarmWindow = DEFAULT_RULE.window_s,
+    alarm_rearm: AlarmRearm = DEFAULT_RULE.rearm_s,
+    mqtt: MqttUrl = None,
+    mqtt_ca: MqttCa = None,
+    mqtt_cert: MqttCert = None,
+    mqtt_key: MqttKey = None,
+) -> None:
+    """Follow nodes until interrupted: show them live, store their events and raise alarms."""
+    live = sys.stdout.isatty() and not row_format
+    watch = boltear.Monitor(
+        ports or (),
+        db,
+        rule=AlarmRule(alarm_seconds, alarm_events, alarm_window, alarm_rearm),
+        broker=_broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key),
+        quiet_after_s=quiet_after,
+        baud=baud,
+        progress=SILENT if live else TerminalProgress(),
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how a service is stopped
+    with suppress(KeyboardInterrupt), watch:
+        if live:
+            from boltear.cli.live import show
+
+            show(watch, db)
+        elif row_format == "table":  # columns cannot be fitted to rows that have not come
+            for row in _news_rows(watch):
+                cells = (
+                    cell_text(row[name])
+                    for name in _NEWS_COLUMNS
+                    if name in row and name not in _DOUBT_COLUMNS
+                )
+                print(printable("  ".join(cells)), flush=True)
+        else:
+            print_rows(_news_rows(watch), _NEWS_COLUMNS, row_format or "jsonl")
+
+
+@commands.command()
+def events(
+    db: DbOption = DEFAULT_STORE,
+    node: Annotated[list[str] | None, Option(metavar="NAME", help="A name or id. May be repeated.")] = None,
+    label: Annotated[list[str] | None, Option("--label", metavar="LABEL", help="May be repeated.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="2027-03-01, 2027-03-01T14:30 (UTC), or 7d.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Likewise. A date includes that day.")] = None,
+    last: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=2**62, help=f"Only the newest N. A table shows {_TABLE_ROWS:,}."),
+    ] = None,
+    alerts: Annotated[bool, Option("--alerts", help="List alarms and health alerts instead.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page instead of rows.")] = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """List stored events. One whose time is only bounded is listed if it may lie in the period."""
+    only = boltear.Filter.of(node or (), label or (), since, until)
+    if report:
+        if report.exists() and db.exists() and report.samefile(db):
+            raise BoltearError(f"{report}: this is the store itself. Give --report another file.")
+        findings = boltear.history_report(db, only)
+        findings.save(report)
+        say("\n".join([*map(printable, findings.verdict), f"Report: {report}"]))
+    elif alerts:
+        rows = [alert.row() for alert in boltear.stored_alerts(db, only)]
+        print_rows(rows[-last:] if last else rows, _ALERT_COLUMNS, row_format)
+    else:
+        cut = row_format == "table" and not last
+        found = boltear.stored_events(
+            db, only, last=_TABLE_ROWS + 1 if cut else last, progress=TerminalProgress()
+        )
+        shown = list(found) if cut else []
+        _print_events(shown[-_TABLE_ROWS:] if cut else found, row_format)
+        if len(shown) > _TABLE_ROWS:
+            say(f"note: these are the last {_TABLE_ROWS:,}. For more, give --last, or --format csv or jsonl.")
+
+
+def _broker(url: str | None, ca: Path | None, cert: Path | None, key: Path | None) -> "Broker | None":
+    if url is None and (ca or cert or key):
+        raise BoltearError("The --mqtt-* options need a broker. Add --mqtt mqtts://HOST.")
+    return None if url is None else boltear.Broker.from_url(url, ca=ca, cert=cert, key=key)
+
+
+def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None:
+    columns = _EVENT_COLUMNS + _DOUBT_COLUMNS
+    if row_format == "table":  # a person sees these columns only when they say something
+        found = list(found)
+        columns = _EVENT_COLUMNS + ["earliest", "latest"] * any(not event.when.is_known for event in found)
+        columns += ["cut_short"] * any(event.cut_short for event in found)
+    print_rows((event.row() for event in found), columns, row_format)
+
+
+def _news_rows(watch: "boltear.Monitor") -> Iterator[dict[str, Any]]:
+    while True:
+        for item in watch.news(timeout_s=0.5):  # on Windows, an endless wait would not hear Ctrl-C
+            yield {"kind": "event", **item.row()}

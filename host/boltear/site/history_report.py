@@ -1,0 +1,176 @@
+"""One page on a site's history, in which "no rattle heard" can be told from "not listening"."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from boltear.errors import BoltearError
+from boltear.report import Plot, Report, Section, Table
+from boltear.site.alerts import Alert
+from boltear.site.history import (
+    EVERYTHING,
+    Filter,
+    KnownNode,
+    doubt_labels,
+    find_alerts,
+    find_events,
+    find_nodes,
+)
+from boltear.site.history_plots import draw_node, draw_trend
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, reading
+from boltear.site.tally import Tally, tally
+from boltear.site.times import count_text, duration_text, moment_text, share_text
+
+_ROWS = 10  # of a node's events, and of its alerts
+_WELL_COVERED = 0.9
+_SHORTEST_SPAN_S = 60
+
+
+def history_report(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> Report:
+    """A timeline and a daily trend for each node that passes the filter, and every node's last contact."""
+    now_utc = time.time()
+    with open_store(db) as store, reading(store):
+        if doubt := doubt_labels(store, only):
+            raise BoltearError(doubt)  # the page would say that it had listened for it
+        nodes = find_nodes(store)
+        tallies = [tally(store, node, only, now_utc) for node in find_nodes(store, only)]
+        alerts = find_alerts(store, only)
+        until_utc = max((each.until_utc for each in tallies), default=now_utc)
+        span_utc = min([until_utc - _SHORTEST_SPAN_S, *(each.since_utc for each in tallies)]), until_utc
+        sections = [_node_section(store, each, alerts, only, span_utc) for each in tallies]
+    scores = {
+        "events": sum(len(each.events.length_s) for each in tallies),
+        "alarms": sum(alert.kind == "alarm" for alert in alerts),
+        "listened_s": sum(each.listened_s for each in tallies),
+    }
+    verdict = _verdict(tallies, alerts, only, span_utc)
+    return Report(
+        "Site history", verdict, scores, [_nodes_section(nodes, tallies, alerts, now_utc), *sections]
+    )
+
+
+def _verdict(
+    tallies: Sequence[Tally], alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
+) -> list[str]:
+    events = sum(len(each.events.length_s) for each in tallies)
+    alarmed = [each.node.name for each in tallies if _alarms(each, alerts)]
+    listened_s = sum(each.listened_s for each in tallies)
+    if alarmed:
+        count = count_text(sum(_alarms(each, alerts) for each in tallies), "alarm")
+        lines = [f"{count}, at {', '.join(alarmed)}. {count_text(events, 'event')} in all."]
+    elif events:
+        lines = [
+            f"{count_text(events, 'event')}, and no new alarm, in {duration_text(listened_s)} of listening."
+        ]
+    elif any(_unlisted_s(each) for each in tallies):
+        lines = ["Rattling was heard, but its events have not ended or were dropped by the node."]
+    elif listened_s:
+        lines = [
+            f"No {' or '.join(only.labels) or 'rattle'} heard in {duration_text(listened_s)} of listening."
+        ]
+    else:
+        lines = ["No listening is known in this period, so it says nothing about the joints."]
+    if ongoing := [each.node.name for each in tallies if each.node.ongoing_s]:
+        lines.append(f"Still rattling at the last contact: {', '.join(ongoing)}.")
+    if faulty := [
+        f"{each.node.name} ({', '.join(each.node.faults)})" for each in tallies if each.node.faults
+    ]:
+        lines.append(f"Faults at the last contact: {', '.join(faulty)}.")
+    if thin := [each for each in tallies if each.listened_share < _WELL_COVERED]:
+        shares = ", ".join(f"{each.node.name} ({share_text(each.listened_share)})" for each in thin)
+        lines.append(
+            f"Known to have listened for less than {share_text(_WELL_COVERED)} of the time: {shares}."
+        )
+    return [*lines, f"From {moment_text(span_utc[0])} to {moment_text(span_utc[1])}."]
+
+
+def _nodes_section(
+    nodes: Sequence[KnownNode], tallies: Sequence[Tally], alerts: Sequence[Alert], now_utc: float
+) -> Section:
+    found = {each.node.id: each for each in tallies}
+    rows = []
+    for node in nodes:
+        ago = duration_text(max(0, now_utc - node.contact_utc))
+        row: list[object] = [
+            node.name,
+            moment_text(node.contact_utc),
+            ago,
+            ", ".join(node.faults) or node.state,
+        ]
+        if each := found.get(node.id):
+            row += [share_text(each.listened_share), len(each.events.length_s), _alarms(each, alerts)]
+        rows.append(row + [None] * (7 - len(row)))
+    table = Table(["node", "last contact", "ago", "state then", "listened", "events", "alarms"], rows)
+    caution = (
+        "Time since a node's last contact counts as not listened until it is visited. A loose bolt on a "
+        "still structure is silent, so no rattle heard does not show that a joint is tight."
+    )
+    return Section("Nodes", [table, caution])
+
+
+def _node_section(
+    store: Store, each: Tally, alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
+) -> Section:
+    own = [alert for alert in alerts if alert.node_id == each.node.id]
+    parts: list[str | Table | Plot] = [
+        " ".join(_node_sentences(each)),
+        Plot("Timeline, in UTC.", partial(draw_node, each, own, span_utc), (8, 2.9)),
+        Plot(
+            "Per day, in UTC. Hatching marks what cannot be put on one day.",
+            partial(draw_trend, each, span_utc),
+            (8, 2.2),
+        ),
+    ]
+    if own:
+        rows = [[str(alert.when).removeprefix("at "), alert.kind, alert.message] for alert in own[-_ROWS:]]
+        parts.append(Table([_newest("alerts", len(own)), "kind", "message"], rows))
+    if events := list(find_events(store, only, _ROWS, each.node.id)):
+        lines = [
+            [
+                str(e.when).removeprefix("at "),
+                e.label,
+                duration_text(e.end_s - e.start_s) + " or more" * e.cut_short,
+                e.confidence,
+            ]
+            for e in events
+        ]
+        parts.append(
+            Table([_newest("events", len(each.events.length_s)), "label", "length", "confidence"], lines)
+        )
+    return Section(each.node.name, parts)
+
+
+def _node_sentences(each: Tally) -> list[str]:
+    events, period = each.events, duration_text(max(0, each.until_utc - each.since_utc))
+    lines = [
+        f"Listened for {duration_text(each.listened_s)} of {period} ({share_text(each.listened_share)})."
+    ]
+    if count := len(events.length_s):
+        lines.append(f"{count_text(count, 'event')}, {duration_text(events.amount_s.sum())} in all.")
+    if bounded := int((~events.is_known).sum()):
+        lines.append(f"For {bounded:,} of them only bounds on the time are known.")
+    if unlisted_s := _unlisted_s(each):
+        lines.append(
+            f"{duration_text(unlisted_s)} of rattling had not ended, or the node dropped its events."
+        )
+    elif not count and each.listened_s:
+        lines.append("It heard no such event.")
+    if each.unvisited_s > 60:
+        lines.append(f"Nothing is known of the last {duration_text(each.unvisited_s)}.")
+    return [*lines, f"Hardware id {each.node.id}."]
+
+
+def _unlisted_s(each: Tally) -> float:
+    """Rattling that the summaries wholly within the period count, and the stored events do not."""
+    spans = each.rattling
+    inside = (spans.latest_utc >= each.since_utc) & (spans.latest_utc + spans.length_s <= each.until_utc + 1)
+    unlisted_s = spans.amount_s[inside].sum() - each.events.amount_s.sum()
+    return unlisted_s if unlisted_s >= 1 + 0.02 * each.events.amount_s.sum() else 0
+
+
+def _alarms(each: Tally, alerts: Sequence[Alert]) -> int:
+    return sum(alert.kind == "alarm" and alert.node_id == each.node.id for alert in alerts)
+
+
+def _newest(noun: str, count: int) -> str:
+    return f"the last {_ROWS} of {count:,} {noun}" if count > _ROWS else noun

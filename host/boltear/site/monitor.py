@@ -1,0 +1,228 @@
+"""Follow nodes as they listen. Each port has a thread, so that one failing node never stalls the others."""
+
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+from boltear.errors import BoltearError
+from boltear.link import NoAnswer, Node, Status, attached_boards, connect, find_port
+from boltear.link.channel import DEFAULT_BAUD
+from boltear.progress import SILENT, Progress
+from boltear.site.alarm import DEFAULT_RULE, AlarmRule
+from boltear.site.alerts import Alert
+from boltear.site.broker import Broker
+from boltear.site.history import StoredEvent, find_nodes
+from boltear.site.silence import begin_silence
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, writing
+from boltear.site.visit import visit
+
+QUIET_AFTER_S = 60
+_POLL_S = 0.5
+_STORE_EVERY_S = 30  # with no news, spare the gateway's SD card
+_RETRY_S = 1
+_STRANGER_RETRY_S = 60  # for a port that was found, not given, and has never answered
+_RESEND_S = 1.5
+_TIMEOUT_S = 8
+
+
+@dataclass(frozen=True)
+class NodeView:
+    """A node, or a port at which none has answered yet."""
+
+    name: str
+    node_id: str | None
+    port: str
+    heard_utc: float
+    heard_monotonic_s: float  # or when the monitor started, if later
+    status: Status | None = None  # None while it does not answer
+    quiet: bool = False  # for so long that it has been alerted
+
+
+class Monitor:
+    """Use it in a `with` block, and keep calling `news`.
+
+    Without `ports` it follows every attached board, and expects those that this store has followed before.
+    """
+
+    def __init__(
+        self,
+        ports: Sequence[str] = (),
+        db: StorePath = DEFAULT_STORE,
+        *,
+        rule: AlarmRule = DEFAULT_RULE,
+        broker: Broker | None = None,
+        quiet_after_s: float = QUIET_AFTER_S,
+        baud: int = DEFAULT_BAUD,
+        progress: Progress = SILENT,
+    ) -> None:
+        self.broker = broker
+        self.problems: dict[str, str] = {}  # by port, and by the broker's URL
+        self._ports = [ports] if isinstance(ports, str) else list(dict.fromkeys(ports))
+        self._db, self._rule, self._quiet_after_s, self._baud = db, rule, quiet_after_s, baud
+        self._progress = progress
+        self._views: dict[str, NodeView] = {}  # by node id, or by port until a node answers there
+        self._lock = threading.Lock()
+        self._news: queue.SimpleQueue[StoredEvent | Alert | Exception] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._threads: dict[str, threading.Thread] = {}
+
+    def __enter__(self) -> Self:
+        with open_store(self._db, create=True) as store:
+            known = find_nodes(store)
+        for node in sorted(known, key=lambda node: node.contact_utc):
+            if node.monitored and (node.port in self._ports or not self._ports):
+                self._views[node.id] = NodeView(
+                    node.name, node.id, node.port, node.contact_utc, time.monotonic()
+                )
+        for port in set(self._ports) - {view.port for view in self._views.values()}:
+            self._views[port] = NodeView(port, None, port, time.time(), time.monotonic())
+        if not self._views and not attached_boards():
+            find_port(None)  # says that no board is attached
+        self._start("watch", self._watch)
+        if self.broker:
+            self._start("courier", self._deliver, self.broker)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        deadline = time.monotonic() + 2  # a thread may be waiting on a dead port; it stores nothing by halves
+        for thread in list(self._threads.values()):
+            thread.join(max(0, deadline - time.monotonic()))
+
+    @property
+    def nodes(self) -> list[NodeView]:
+        with self._lock:
+            return sorted(self._views.values(), key=lambda view: view.name)
+
+    def news(self, timeout_s: float) -> list[StoredEvent | Alert]:
+        """What has been stored since the last call, waiting this long if nothing has.
+
+        Raises StoreError if the store has failed: a monitor that cannot store must not look alive.
+        """
+        try:
+            items = [self._news.get(timeout=timeout_s)]
+        except queue.Empty:
+            return []
+        items += [self._news.get() for _ in range(self._news.qsize())]
+        news = [item for item in items if not isinstance(item, Exception)]
+        for error in (item for item in items if isinstance(item, Exception)):
+            if not news:
+                raise error
+            self._news.put(error)
+        return news
+
+    def _start(self, name: str, job: Callable[..., None], *arguments: object) -> None:
+        def run() -> None:
+            try:
+                with open_store(self._db) as store:
+                    job(store, *arguments)
+            except Exception as error:
+                self._news.put(error)
+
+        thread = threading.Thread(target=run, name=name, daemon=True)
+        thread.start()
+        self._threads[name] = thread
+
+    def _watch(self, store: Store) -> None:
+        """Give each port a thread, and notice silences."""
+        while not self._stopping.is_set():
+            for port in self._ports or attached_boards():
+                if port not in self._threads or not self._threads[port].is_alive():
+                    self._start(port, self._follow, port)
+            with self._lock:
+                overdue = time.monotonic() - self._quiet_after_s
+                for key, view in self._views.items():
+                    if not view.quiet and view.heard_monotonic_s < overdue:
+                        self._views[key] = replace(view, quiet=True, status=None)
+                        with writing(store):
+                            alerts = begin_silence(
+                                store, view.name, view.node_id, view.heard_utc, time.time()
+                            )
+                        self._tell(alerts)
+            self._stopping.wait(_POLL_S if self._ports else 2)
+
+    def _follow(self, store: Store, port: str) -> None:
+        """Until the link fails. The watcher then starts it again."""
+        stranger = False
+        try:
+            with connect(port, baud=self._baud, timeout_s=_TIMEOUT_S) as node:
+                self._poll(store, node)
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # whatever one node sends, the others go on
+            self._report(port, str(error) if isinstance(error, BoltearError) else f"{port}: {error!r}")
+            stranger = isinstance(error, NoAnswer) and all(view.port != port for view in self.nodes)
+        with self._lock:
+            self._views |= {k: replace(v, status=None) for k, v in self._views.items() if v.port == port}
+        self._stopping.wait(_STRANGER_RETRY_S if stranger and not self._ports else _RETRY_S)
+
+    def _poll(self, store: Store, node: Node) -> None:
+        stored, stored_s = None, 0.0
+        while not self._stopping.is_set():
+            status = node.status()
+            if _gist(status) != stored or time.monotonic() - stored_s > _STORE_EVERY_S:
+                # A long log takes minutes to read, and a node that is being read is not quiet.
+                found = visit(node, store, self._rule, _OnStep(partial(self._see, status, node.port)))
+                status, stored, stored_s = found.status, _gist(found.status), time.monotonic()
+                self._tell([*found.events, *found.alerts])
+                store.execute(
+                    "UPDATE nodes SET monitored = 1 WHERE id = ? AND NOT monitored", (status.identity.id,)
+                )
+            if self._see(status, node.port):
+                stored = None  # the next visit ends the silence, if this one came too early to
+            self._report(node.port, None)
+            self._stopping.wait(_POLL_S)
+
+    def _see(self, status: Status, port: str) -> bool:
+        """Returns whether the node had been quiet."""
+        who = status.identity
+        with self._lock:
+            earlier = [self._views.pop(key) for key in (port, who.id) if key in self._views]
+            self._views[who.id] = NodeView(who.name, who.id, port, time.time(), time.monotonic(), status)
+        return any(view.quiet for view in earlier)
+
+    def _deliver(self, store: Store, broker: Broker) -> None:
+        from boltear.site.mqtt import BrokerError, Courier
+
+        while not self._stopping.is_set():
+            try:
+                with Courier(broker, store, announce=True) as courier:
+                    while not self._stopping.is_set():
+                        held = next(iter(courier.deliver().values()), None)
+                        self._report(str(broker), held and f"{broker}: alerts wait in the store: {held}.")
+                        courier.idle(_RESEND_S if held else 0.25)
+                    courier.deliver()
+            except BrokerError as error:
+                self._report(str(broker), str(error))
+                self._stopping.wait(_RETRY_S)
+
+    def _tell(self, news: Sequence[StoredEvent | Alert]) -> None:
+        for item in news:
+            self._news.put(item)
+
+    def _report(self, source: str, problem: str | None) -> None:
+        """Only changes are noted, so that a long outage does not flood the service's log."""
+        if problem != self.problems.get(source):
+            with self._lock:
+                others = {key: text for key, text in self.problems.items() if key != source}
+                self.problems = {**others, source: problem} if problem else others
+            self._progress.note(problem or f"{source}: working again.")
+
+
+class _OnStep(Progress):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+
+    def step(self, stage: str, done: int = 0, total: int | None = None) -> None:
+        self._action()
+
+
+def _gist(status: Status) -> tuple[object, ...]:
+    """When this changes, there is something to store."""
+    lasted = status.event and status.event.end_ms // 2000
+    return status.identity, status.anchor.boot, status.held, status.state, status.faults, lasted

@@ -1,0 +1,89 @@
+"""Date the records that have come in since a store's last visit, and hand each over once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from boltear.link import Note, Stream
+from boltear.site.clock import Clock
+from boltear.site.history import StoredEvent, select_events
+from boltear.site.store import Store
+from boltear.site.times import When
+
+
+class Missing(NamedTuple):
+    """Sequence numbers that the node had dropped, or that were damaged, when this store came for them."""
+
+    stream: Stream
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.stream} {self.first}" + (f" to {self.last}" if self.last > self.first else "")
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    events: list[StoredEvent]
+    spans_ms: list[tuple[int, int, int]]  # each event's boot, start and end
+    notes: list[tuple[Note, When]]
+    missing: list[Missing]
+
+
+def settle(store: Store, log: int) -> Arrivals:
+    clock = Clock(store, log)
+    rows = store.execute("SELECT stream, settled FROM cursors WHERE log = ?", (log,))
+    settled = {stream: seq for stream, seq in rows}
+    _date_summaries(store, log, clock)
+    spans_ms = _date_events(store, log, settled["events"], clock)
+    arrivals = Arrivals(
+        list(
+            select_events(store, "events WHERE log = ? AND seq >= ? ORDER BY seq", (log, settled["events"]))
+        ),
+        spans_ms,
+        _date_notes(store, log, settled["notes"], clock),
+        _missing(store, log),
+    )
+    store.execute("UPDATE cursors SET settled = stored WHERE log = ? AND settled < stored", (log,))
+    return arrivals
+
+
+def _date_summaries(store: Store, log: int, clock: Clock) -> None:
+    query = "SELECT boot, start_ms FROM summaries INDEXED BY undated_summaries WHERE log = ? AND NOT dated"
+    store.executemany(
+        "UPDATE summaries SET earliest_utc = ?, latest_utc = ?, dated = 1 "
+        "WHERE log = ? AND boot = ? AND start_ms = ?",
+        [(*clock.when(*start), log, *start) for start in store.execute(query, (log,))],
+    )
+
+
+def _date_events(store: Store, log: int, first: int, clock: Clock) -> list[tuple[int, int, int]]:
+    query = "SELECT seq, boot, start_ms, end_ms FROM events WHERE log = ? AND seq >= ? ORDER BY seq"
+    rows = store.execute(query, (log, first)).fetchall()
+    store.executemany(
+        "UPDATE events SET earliest_utc = ?1, latest_utc = ?2, ended_by_utc = ?2 + (end_ms - start_ms) / 1e3 "
+        "WHERE log = ?3 AND seq = ?4",
+        [(*clock.when(boot, start_ms), log, seq) for seq, boot, start_ms, _ in rows],
+    )
+    return [row[1:] for row in rows]
+
+
+def _date_notes(store: Store, log: int, first: int, clock: Clock) -> list[tuple[Note, When]]:
+    query = "SELECT seq, boot, uptime_ms, kind, detail FROM notes WHERE log = ? AND seq >= ? ORDER BY seq"
+    notes = [Note(*row) for row in store.execute(query, (log, first))]
+    dated = [(note, clock.when(note.boot, note.uptime_ms)) for note in notes]
+    store.executemany(
+        "UPDATE notes SET earliest_utc = ?, latest_utc = ? WHERE log = ? AND seq = ?",
+        [(*when, log, note.seq) for note, when in dated],
+    )
+    return dated
+
+
+def _missing(store: Store, log: int) -> list[Missing]:
+    query = """SELECT stream, first, last FROM missing JOIN cursors USING (log, stream)
+        WHERE log = ? AND first >= settled ORDER BY stream, first"""
+    ranges: list[Missing] = []
+    for stream, first, last in store.execute(query, (log,)):
+        if ranges and (ranges[-1].stream, ranges[-1].last) == (stream, first - 1):
+            first = ranges.pop().first
+        ranges.append(Missing(stream, first, last))
+    return ranges

@@ -1,0 +1,116 @@
+"""Add up one node's listening and rattling over a period, as far as their times are known."""
+
+import math
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from boltear.site.history import Filter, KnownNode, event_condition
+from boltear.site.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """Stretches of time whose start lies between two bounds, each holding `amount_s` of something."""
+
+    earliest_utc: np.ndarray
+    latest_utc: np.ndarray
+    length_s: np.ndarray
+    amount_s: np.ndarray
+
+    @classmethod
+    def from_rows(cls, rows: np.ndarray) -> Self:
+        return cls(*rows.T)
+
+    @property
+    def is_known(self) -> np.ndarray:
+        return self.earliest_utc == self.latest_utc
+
+    def surely_within(self, since_utc: float, until_utc: float) -> float:
+        """The amount that lies in the period wherever between its bounds each span really is."""
+        starts = np.stack([self.earliest_utc.clip(0), self.latest_utc])
+        overlap_s = np.minimum(starts + self.length_s, until_utc) - np.maximum(starts, since_utc)
+        return float(overlap_s.min(axis=0).clip(0) @ self._density())
+
+    def per_bin(self, edges_utc: np.ndarray) -> np.ndarray:
+        """The amount between each pair of edges. A span with bounds counts only if one bin holds them."""
+        known, density = self.is_known, self._density()
+        # The running total is piecewise linear, with a bend where each span starts and ends.
+        bends = np.concatenate(
+            [self.latest_utc[known], (self.latest_utc + self.length_s)[known], edges_utc[:1]]
+        )
+        order = np.argsort(bends, kind="stable")
+        slopes = np.concatenate([density[known], -density[known], [0]])[order].cumsum()
+        running = np.concatenate([[0], (slopes[:-1] * np.diff(bends[order])).cumsum()])
+        amounts = np.diff(np.interp(edges_utc, bends[order], running)).clip(0)
+        first = np.searchsorted(edges_utc, self.earliest_utc, "right")
+        last = np.searchsorted(edges_utc, self.latest_utc + self.length_s)
+        inside = ~known & (first == last) & (first > 0) & (first < len(edges_utc))
+        return amounts + np.bincount(first[inside] - 1, self.amount_s[inside], len(amounts))
+
+    def uncertain(self) -> list[tuple[float, float]]:
+        """The stretches in which the spans with bounds lie, joined where they overlap."""
+        bounded = ~self.is_known & (self.amount_s > 0)
+        order = np.argsort(self.earliest_utc[bounded])
+        starts = self.earliest_utc[bounded][order]
+        ends = np.maximum.accumulate((self.latest_utc + self.length_s)[bounded][order])
+        breaks = np.flatnonzero(starts[1:] > ends[:-1])
+        return (
+            list(zip(starts[np.r_[0, breaks + 1]], ends[np.r_[breaks, -1]], strict=True))
+            if len(starts)
+            else []
+        )
+
+    def _density(self) -> np.ndarray:
+        return self.amount_s / self.length_s.clip(1e-3)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    node: KnownNode
+    since_utc: float  # the filter's, or else the start of the node's history
+    until_utc: float
+    events: Spans
+    listening: Spans  # a summary each
+    rattling: Spans  # likewise; it includes events that the node dropped, or that have not ended
+    listened_s: float
+
+    @property
+    def listened_share(self) -> float:
+        period_s = self.until_utc - self.since_utc
+        return min(1, self.listened_s / period_s) if period_s > 0 else 0
+
+    @property
+    def unvisited_s(self) -> float:
+        return max(0, self.until_utc - max(self.node.contact_utc, self.since_utc))
+
+
+def tally(store: Store, node: KnownNode, only: Filter, now_utc: float) -> Tally:
+    own = "log IN (SELECT id FROM logs WHERE node = ?)"
+    times = "earliest_utc, latest_utc, (end_ms - start_ms) / 1e3"
+    condition, values = event_condition(store, only, node.id)
+    events = _table(store, f"SELECT {times}, end_s - start_s FROM events WHERE {condition}", *values)
+    summaries = _table(store, f"SELECT {times}, listened_s, target_s FROM summaries WHERE {own}", node.id)
+    listening = Spans.from_rows(summaries[:, :4])
+    # Summaries know no labels or former names, so they serve only a filter that has neither.
+    whole = not only.labels and (not only.nodes or {node.id, node.name} & set(only.nodes))
+    rattling = Spans.from_rows(summaries[: None if whole else 0, [0, 1, 2, 4]])
+    starts = summaries[:, :2]
+    began_utc = starts[np.isfinite(starts)].min(initial=node.contact_utc)
+    until_utc = min(only.until_utc, max(now_utc, node.contact_utc))
+    return Tally(
+        node,
+        only.since_utc if math.isfinite(only.since_utc) else min(began_utc, until_utc),
+        until_utc,
+        Spans.from_rows(events),
+        listening,
+        rattling,
+        listening.surely_within(only.since_utc, only.until_utc),
+    )
+
+
+def _table(store: Store, query: str, *values: object) -> np.ndarray:
+    rows = store.execute(query, values)
+    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, len(rows.description))

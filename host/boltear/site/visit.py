@@ -1,0 +1,115 @@
+"""One visit to a node: store what is new, and say what it means."""
+
+import json
+from dataclasses import dataclass
+
+from boltear.link import STREAMS, Node, Status, connect
+from boltear.link.channel import DEFAULT_BAUD
+from boltear.progress import SILENT, Progress
+from boltear.site import intake
+from boltear.site.alarm import DEFAULT_RULE, AlarmRule
+from boltear.site.alerts import Alert
+from boltear.site.coverage import Coverage, close_period
+from boltear.site.history import StoredEvent
+from boltear.site.judging import Judge
+from boltear.site.settling import Missing, settle
+from boltear.site.silence import end_silence
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, writing
+from boltear.site.times import count_text, duration_text
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What is new to one store."""
+
+    status: Status
+    events: list[StoredEvent]
+    alerts: list[Alert]
+    missing: list[Missing]
+    coverage: Coverage
+
+    @property
+    def has_fault(self) -> bool:
+        return bool(self.status.faults) or any(alert.kind == "fault" for alert in self.alerts)
+
+    @property
+    def has_gap(self) -> bool:
+        return self.coverage.has_gap or bool(self.missing)
+
+    def sentences(self) -> list[str]:
+        who, ongoing = self.status.identity, self.status.event
+        if self.events or ongoing or self.missing:
+            heard = count_text(len(self.events), "new event")
+        elif self.coverage.listened_s:
+            heard = f"no {who.label or 'rattle'} heard in {duration_text(self.coverage.listened_s)}"
+        else:
+            heard = "no new events, and no listening"
+        lines = [f"{who.name}: {heard}.", *self.coverage.sentences()]
+        if cut := sum(event.cut_short for event in self.events):
+            lines.append(
+                f"{count_text(cut, 'event')} ended only because listening did, and may have gone on."
+            )
+        if ongoing:
+            lasted = duration_text((ongoing.end_ms - ongoing.start_ms) / 1000)
+            lines.append(f"It is hearing {ongoing.label} now, and has for {lasted}. The row follows its end.")
+        lines += map(str, self.alerts)
+        if self.status.faults:
+            lines.append(f"Faults now: {', '.join(self.status.faults)}.")
+        if self.status.state == "no model":
+            lines.append("It has no model, so it is not listening. Run `boltear flash MODEL`.")
+        return lines
+
+
+def pull(
+    port: str | None = None,
+    db: StorePath = DEFAULT_STORE,
+    *,
+    rule: AlarmRule = DEFAULT_RULE,
+    baud: int = DEFAULT_BAUD,
+    progress: Progress = SILENT,
+) -> Visit:
+    """Store every record that this store does not have yet. Nothing is deleted from the node."""
+    with connect(port, baud=baud) as node, open_store(db, create=True) as store:
+        node.sync(progress)
+        return visit(node, store, rule, progress)
+
+
+def visit(node: Node, store: Store, rule: AlarmRule = DEFAULT_RULE, progress: Progress = SILENT) -> Visit:
+    """If it is cut off, the next one reports what this one had stored."""
+    # The status comes last, so that every boot that the records name has ended or has an anchor.
+    while True:
+        status = node.status()
+        with writing(store):
+            log = intake.add_contact(store, status, node.port)
+            cursors = intake.cursors(store, log)
+        behind = [stream for stream in STREAMS if cursors[stream] < status.held[stream].stop]
+        if not behind:
+            break
+        total = sum(status.held[stream].stop - cursors[stream] for stream in behind)
+        done = 0
+        for stream in behind:
+            for page in node.read(stream, cursors[stream]):
+                with writing(store):
+                    intake.add_page(store, log, status.identity.name, page)
+                done += len(page.records) + page.missing
+                progress.step("Reading the node's log", min(done, total), total)
+    with writing(store):
+        return _conclude(store, log, status, rule, node.port)
+
+
+def _conclude(store: Store, log: int, status: Status, rule: AlarmRule, port: str) -> Visit:
+    node = status.identity.id
+    earlier = store.execute("SELECT visit_faults FROM nodes WHERE id = ?", (node,)).fetchone()[0]
+    store.execute("UPDATE nodes SET visit_faults = faults WHERE id = ?", (node,))
+    events, missing, alerts = [], [], end_silence(store, status, port)
+    # An old log has news too if a visit was cut off, and the node was then wiped.
+    query = """SELECT DISTINCT log FROM cursors JOIN logs ON id = log
+        WHERE node = ? AND settled < stored AND log != ?"""
+    for each in [old for (old,) in store.execute(query, (node, log))] + [log]:
+        arrivals, judge = settle(store, each), Judge(store, each, status)
+        events += arrivals.events
+        missing += arrivals.missing
+        alerts += judge.alarms(arrivals, rule)
+        alerts += judge.faults(arrivals, json.loads(earlier))
+        alerts += judge.losses(arrivals)
+    return Visit(status, events, alerts, missing, close_period(store, log, status, arrivals))
