@@ -5,7 +5,7 @@ from boltear_core.events import track
 from boltear_core.features import zeros
 from boltear_core.framing import HOP
 from boltear_edge.clock import TICKS_MASK
-from boltear_edge.health import tally
+from boltear_edge.health import COUNT_WORDS, tally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def time_stages(board: "Board", model: "Any") -> "dict[str, float]":
     """Microseconds a frame, on noise, with the gate held open. The listening detector is not disturbed."""
     detector = Detector(model)
     detector._margin = 0
-    buffers, words, counts = detector.buffers, zeros(HOP), zeros(8)
+    buffers, words = detector.buffers, zeros(HOP)
+    counts: Any = zeros(COUNT_WORDS)
     noise = 1
     for index in range(HOP):
         noise = noise * 75 % 65537

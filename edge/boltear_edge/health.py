@@ -26,7 +26,7 @@ _HOPS = const(0)
 _MOVING_HOPS = const(1)
 _CLIPPED = const(2)
 _LEVEL_SUM = const(3)
-_COUNT_WORDS = const(4)
+COUNT_WORDS = const(4)
 
 
 @micropython.viper
@@ -42,7 +42,7 @@ def tally(counts: ptr32, meter: ptr32, gate: ptr32):
 
 class Health:
     def __init__(self, summary: "Summary") -> None:
-        self.counts: Any = zeros(_COUNT_WORDS)
+        self.counts: Any = zeros(COUNT_WORDS)
         self.level = 0  # of the last second, in the gate's units; 0 if there was no sound to measure
         self.flat_s = 0
         self._flat_hops = 0
@@ -59,7 +59,7 @@ class Health:
         summary.clipped += counts[_CLIPPED]
         self._judge_clipping(moving_hops and counts[_CLIPPED] * _CLIPPING_SHARE > hops * HOP)
         self._judge_movement(hops, moving_hops, sample if hops else 0)
-        for index in range(_COUNT_WORDS):
+        for index in range(COUNT_WORDS):
             counts[index] = 0
         return self.flat_s >= _FAULT_S
 

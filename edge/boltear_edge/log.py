@@ -60,7 +60,7 @@ class Log:
         """Write the streams, then the checkpoint. A cut between the two leaves the old one out of date."""
         self.write()
         head = self.rings[SUMMARIES].end, self.rings[EVENTS].end, self.boot if closing else 0
-        self._storage.replace(_CHECKPOINT_FILE, records.pack(_CHECKPOINT, head) + summary + event)
+        self._storage.overwrite(_CHECKPOINT_FILE, records.pack(_CHECKPOINT, head) + summary + event)
 
     def make_room(self, error: OSError) -> None:
         if error.errno == _ENOSPC:

@@ -5,6 +5,8 @@ from boltear_core.framing import HOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from boltear_edge.board import Board
 
 BURST_HOPS = 4  # read between two looks at the clock and the port
@@ -13,7 +15,7 @@ HOP_TENTHS = 128  # of a millisecond
 
 class Microphone:
     def __init__(self, board: "Board") -> None:
-        self.words = zeros(HOP)
+        self.words: Any = zeros(HOP)
         self.running = False
         self.behind_tenths = 0  # of a millisecond: the sound that waits in the driver's buffer
         self._board = board
@@ -24,11 +26,13 @@ class Microphone:
 
     def stop(self) -> int:
         """Returns the milliseconds of sound that go unread."""
-        unread_ms, self.behind_tenths = self.behind_tenths // 10, 0
-        if self.running:
-            self.running = False
-            self._board.stop_microphone()
-        return unread_ms
+        if not self.running:
+            return 0
+        # Even when nothing waits, a hop is on its way in.
+        unread = max(self.behind_tenths, HOP_TENTHS // 2) if self._board.buffer_ms else 0
+        self.running, self.behind_tenths = False, 0
+        self._board.stop_microphone()
+        return unread // 10
 
     def overflow_ms(self, elapsed_ms: int, hops: int) -> int:
         """The sound lost while `hops` were read: what arrived by the clock, and did not fit the buffer."""

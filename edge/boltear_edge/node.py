@@ -186,15 +186,13 @@ class Node:
             listener.check_health()
         unsaved_s = self._second - self._saved_s
         wanted = log.unsaved or (listener and listener.onset)
+        crowded = log.rings[records.EVENTS].is_crowded() and not summary.faults & 1 << records.STORAGE
         if summary.is_due():
             if listener:
                 listener.open_event(True)
             summary.close()
             self.save()
-        elif (
-            unsaved_s >= (self.board.write_interval_s if wanted else CHECKPOINT_S)
-            or log.rings[records.EVENTS].is_crowded()
-        ):
+        elif crowded or unsaved_s >= (self.board.write_interval_s if wanted else CHECKPOINT_S):
             self.save()
 
     def _note_boot(self) -> None:

@@ -17,6 +17,7 @@ class Ring:
         self.size = records.size(records.LAYOUTS[name])
         self.pending = b""  # the records from `end` on
         self.first = self.end = 0
+        self._unsure = True  # of what storage holds, as after a failed write
         self._storage = storage
         self._prefix = name + "."
         self._capacity = capacity

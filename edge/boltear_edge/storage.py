@@ -49,6 +49,13 @@ class Storage:
         getattr(os, "replace", os.rename)(self._path(_DRAFT), self._path(name))
         self._sync_folder()
 
+    def overwrite(self, name: str, data: "bytes | bytearray") -> None:
+        """As `replace`, and on littlefs a third of the work; but there Ctrl-C may leave the file empty."""
+        if _MICROPYTHON:
+            self._write(name, "wb", data)
+        else:
+            self.replace(name, data)
+
     def remove(self, name: str) -> None:
         try:
             os.remove(self._path(name))

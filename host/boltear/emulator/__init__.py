@@ -51,7 +51,7 @@ class Emulator:
         with ExitStack() as stack:
             folder = Path(state or stack.enter_context(tempfile.TemporaryDirectory(prefix="boltear-")))
             stack.enter_context(closing(_lock(folder)))
-            endpoint = stack.enter_context(closing(open_endpoint(port and os.fspath(port))))
+            endpoint = stack.enter_context(closing(open_endpoint(os.fspath(port) if port else None)))
             self.port = endpoint.name
             self._board = EmulatedBoard(_hardware_id(folder), _storage(folder), endpoint, blocks, fast)
             self._supervisor = Supervisor(self._board)

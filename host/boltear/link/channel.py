@@ -81,6 +81,7 @@ class Channel:
         self.timeout_s = timeout_s
         self._port = port
         self._frames = wire.Deframer(wire.REPLY, wire.MAX_REPLY)
+        self._version = wire.VERSION  # of the newest frame
         # A reply to an earlier program's request may still be on its way.
         self._number = int.from_bytes(os.urandom(4))
 
@@ -102,9 +103,14 @@ class Channel:
             if reply:
                 return reply
             patience_s = min(1.5 * patience_s, _LAST_RETRY_S)
+        if self._version not in (wire.VERSION, b""):
+            raise NoAnswer(
+                f"{self.name}: the node speaks version {repr(self._version)[2:-1]} of the protocol, and this "
+                f"boltear speaks {wire.VERSION.decode()}. Use the same boltear at both ends, or `boltear flash`."
+            )
         raise NoAnswer(
             f"{self.name}: no boltear node answered in {self.timeout_s:g} s. Check the port and the cable. "
-            "A new board, or one set up by another version of boltear, needs `boltear flash` first."
+            "A new board needs `boltear flash` first."
         )
 
     def close(self) -> None:
@@ -118,7 +124,10 @@ class Channel:
             data = self._port.read(max(1, self._port.in_waiting))
             if data:
                 heard = time.monotonic()
-            messages = [wire.decode(frame) for frame in self._frames.feed(data)]
+            frames = self._frames.feed(data)
+            if frames:
+                self._version = frames[-1][:1]
+            messages = list(map(wire.decode, frames))
             for message in messages:
                 if message and message[0] == self._number:
                     return message[1:]
