@@ -145,13 +145,14 @@ def normalise_frame(frame: ptr32, value: int, meter: ptr32):
 
     frame = start
     value = down
+    half = 1 << down >> 1  # truncating instead would add up to a false DC
     while int(frame) != end:
-        frame[0] = frame[0] >> value
-        frame[1] = frame[1] >> value
-        frame[2] = frame[2] >> value
-        frame[3] = frame[3] >> value
-        frame[4] = frame[4] >> value
-        frame[5] = frame[5] >> value
-        frame[6] = frame[6] >> value
-        frame[7] = frame[7] >> value
+        frame[0] = (frame[0] + half) >> value
+        frame[1] = (frame[1] + half) >> value
+        frame[2] = (frame[2] + half) >> value
+        frame[3] = (frame[3] + half) >> value
+        frame[4] = (frame[4] + half) >> value
+        frame[5] = (frame[5] + half) >> value
+        frame[6] = (frame[6] + half) >> value
+        frame[7] = (frame[7] + half) >> value
         frame = ptr32(int(frame) + 32)

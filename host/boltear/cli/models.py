@@ -23,14 +23,29 @@ from boltear.report import Report
 
 commands = typer.Typer()
 
+MethodOption = Annotated[MethodName, Option(help="Listening, hammer taps, or vibration records.")]
 ReportOption = Annotated[Path | None, Option("--report", metavar="FILE", help="Where to write the page.")]
+
+
+@commands.command()
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to leave its files.")] = Path("boltear-demo"),
+    method: MethodOption = "sound",
+    row_format: FormatOption = "table",
+) -> None:
+    """Try the whole path on synthetic data. It needs no recordings and no hardware."""
+    with TerminalProgress() as progress:
+        done = boltear.demo(out, method, progress=progress)
+    print_rows(done.rows, list(done.rows[0]), row_format)
+    say(f"{done.summary} The data is synthetic, so this says nothing about a real structure.")
+    say(f"The recordings, the model and its report (model.html) are in {done.folder}.")
 
 
 @commands.command()
 def train(
     data: DataArgument,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    method: Annotated[MethodName, Option(help="What the recordings are.")] = "sound",
+    method: MethodOption = "sound",
     target: Annotated[
         str | None,
         Option(metavar="LABEL", help="The class that raises an alarm; for taps, the loosest level."),

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from boltear.boards import board_named
+from boltear.boards import Board, board_named
 from boltear.errors import BoltearError
 from boltear.evaluation import group_folds
 from boltear.methods import TrainOptions
@@ -13,8 +14,8 @@ from boltear.methods.sound import report
 from boltear.methods.sound.calibration import calibrate, rule_at
 from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import Clip
-from boltear.methods.sound.compare import Contest, comparison_section
-from boltear.methods.sound.field_rows import CANDIDATES, OTHER, SIMILAR, TARGET, FoldRows, fold_rows
+from boltear.methods.sound.compare import comparison_section, contests_of
+from boltear.methods.sound.field_rows import CANDIDATES, SIMILAR, TARGET, FoldRows, fold_rows
 from boltear.methods.sound.frames import FrameStream
 from boltear.methods.sound.importance import importance, ranked
 from boltear.methods.sound.mixtures import Sources
@@ -35,7 +36,7 @@ MAX_FOLDS = 4
 _RANGES = Ranges(trees=(16, 36), depth=(4, 24), min_split=(2, 200), leaves=(16, 128))
 _SAMPLING = Sampling(rows_per_tree=15_000)
 _RANKING_SHAPE = Shape(trees=96, depth=40, min_split=2, leaves=64)
-_COMPARED_ROWS = 1500
+_MAX_FILTERBANK_BYTES = 5500  # about 0.33 ms on a Pico
 _MAX_COMPARISONS = 600  # about 0.06 ms on a Pico
 _CLASS_WEIGHTS = np.array([3, 1, 0.6])  # of OTHER, TARGET and SIMILAR: a false alarm costs most
 
@@ -73,7 +74,7 @@ class _Rows:
 def train_field(
     clips: Sequence[Clip], target: str, options: TrainOptions, progress: Progress
 ) -> tuple[SoundModel, Report]:
-    seed, scheduler, board = options.seed, options.scheduler, board_named(options.board)
+    seed, board = options.seed, board_named(options.board)
     folds = _folds(clips, target, seed)
     sources = [Sources.of(fold, target) for fold in folds]
 
@@ -85,22 +86,19 @@ def train_field(
     parts = run_jobs(fold_rows, jobs, progress=progress, stage=f"Mixing {target} into the other sounds")
     rows = _Rows.of(parts)
 
-    importances = importance(
-        rows.values, rows.classes, rows.fold, weights=rows.weights, shape=_RANKING_SHAPE,
-        seed=seed, scheduler=scheduler, progress=progress,
-    )  # fmt: skip
-    columns = ranked(importances)[:KEPT_FEATURES]
+    shared: dict[str, Any] = {
+        "weights": rows.weights,
+        "seed": seed,
+        "scheduler": options.scheduler,
+        "progress": progress,
+    }
+    importances = importance(rows.values, rows.classes, rows.fold, shape=_RANKING_SHAPE, **shared)
+    columns = _affordable(ranked(importances), board)
     features, kept = tuple(CANDIDATES[column] for column in columns), rows.values[:, columns]
 
     limits = Limits(board.forest_bytes // board.bytes_per_node, _MAX_COMPARISONS)
-    found = search(
-        kept, rows.classes, rows.splits, _RANGES, weights=rows.weights, limits=limits, sampling=_SAMPLING,
-        seed=seed, scheduler=scheduler, progress=progress,
-    )  # fmt: skip
-    forest = fit_forest(
-        kept, rows.classes, found.winner, weights=rows.weights, limits=limits, sampling=_SAMPLING,
-        seed=seed, scheduler=scheduler, progress=progress,
-    )  # fmt: skip
+    found = search(kept, rows.classes, rows.splits, _RANGES, limits=limits, sampling=_SAMPLING, **shared)
+    forest = fit_forest(kept, rows.classes, found.winner, limits=limits, sampling=_SAMPLING, **shared)
     labels = ("other" if target != "other" else "background", target, similar_label(target))
     alarm = FrameForest(labels[: rows.classes.max() + 1], features, 0, forest, pattern(slopes))
     model = SoundModel(alarm, target, rule_at(1, 1))
@@ -121,7 +119,7 @@ def train_field(
 
     sections = [importance_section(CANDIDATES, importances, features), search_section(found)]
     if options.compare:
-        sections.append(_comparison(rows, ranked(importances), found.winner, options, progress))
+        sections.append(_comparison(rows, found.winner, options, progress))
     return model, report.alarm_report(model, trial, called, sections, board)
 
 
@@ -136,6 +134,18 @@ def _folds(clips: Sequence[Clip], target: str, seed: int) -> list[list[Clip]]:
         f"The recordings cannot be split into two sets of groups that each hold {target} and other sounds. "
         f"Record both on another day or joint, as DATA/LABEL/GROUP/FILE."
     )
+
+
+def _affordable(ranking: np.ndarray, board: Board) -> list[int]:
+    """The most important columns, passing over any whose bands would take a small board too long."""
+    columns: list[int] = []
+    for column in ranking:
+        filterbank = build_tables([CANDIDATES[each] for each in (*columns, column)]).filterbank
+        if len(columns) < KEPT_FEATURES and (
+            len(filterbank) <= _MAX_FILTERBANK_BYTES or not board.architecture
+        ):
+            columns.append(column)
+    return columns
 
 
 def _with_naming(
@@ -164,24 +174,9 @@ def _with_naming(
     return replace(model, naming=fit_naming(frames, labels, seed)), called
 
 
-def _comparison(
-    rows: _Rows, ranking: np.ndarray, shape: Shape, options: TrainOptions, progress: Progress
-) -> Section:
-    """On a sample with as much of the target as of other sounds, small enough for an SVM."""
-    rng, contests, is_target = np.random.default_rng(options.seed), [], (rows.classes != OTHER).astype(int)
-    for sides in rows.splits:
-        train, test = (
-            np.concatenate([rng.permutation(side[is_target[side] == k])[:_COMPARED_ROWS] for k in (0, 1)])
-            for side in sides
-        )
-        parts = rows.values[train], is_target[train], rows.values[test], is_target[test]
-        contests.append(Contest(*parts, ranking, shape))
-    protocols = {"held-out groups": contests}
-    return comparison_section(
-        CANDIDATES,
-        protocols,
-        KEPT_FEATURES,
-        seed=options.seed,
-        scheduler=options.scheduler,
-        progress=progress,
+def _comparison(rows: _Rows, shape: Shape, options: TrainOptions, progress: Progress) -> Section:
+    shared: dict[str, Any] = {"seed": options.seed, "scheduler": options.scheduler, "progress": progress}
+    contests = contests_of(
+        rows.values, rows.classes, rows.fold, rows.splits, shape, weights=rows.weights, **shared
     )
+    return comparison_section(CANDIDATES, {"held-out groups": contests}, KEPT_FEATURES, **shared)

@@ -1,13 +1,16 @@
 """Train a sound model by either recipe, and score one on recordings."""
 
+from dataclasses import replace
+
 from boltear.boards import board_named
+from boltear.link.microphone_tag import microphone_settings
 from boltear.methods import TrainOptions
 from boltear.methods.sound.checks import checked_clips
 from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import load_clips
 from boltear.methods.sound.mixtures import Sources
 from boltear.methods.sound.model import SoundModel
-from boltear.methods.sound.report import alarm_report
+from boltear.methods.sound.report import alarm_report, fit_section
 from boltear.methods.sound.trial import RATTLES_PER_SNR, run_trial
 from boltear.methods.sound.workers import run_jobs
 from boltear.model_file import Model
@@ -17,13 +20,16 @@ from boltear.report import Report
 
 
 def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
-    notes = {"board": board_named(options.board).name}
+    board = board_named(options.board)
+    notes = {"board": board.name, "microphone": microphone_settings(dataset)}
     clips, target = checked_clips(dataset, options.target, progress)
     if options.recipe == "field":  # the recipes load scikit-learn, which evaluation does without
         from boltear.methods.sound.field_recipe import train_field as recipe
     else:
         from boltear.methods.sound.paper_recipe import train_paper as recipe
     sound, findings = recipe(clips, target, options, progress)
+    if options.recipe == "paper":
+        findings = replace(findings, sections=[*findings.sections, fit_section(sound, None)])
     return sound.to_model(options.recipe, tuple(sorted({clip.label for clip in clips})), notes), findings
 
 

@@ -1,0 +1,99 @@
+import csv
+import io
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+import soundfile
+import soxr
+from matplotlib.image import imread
+
+import boltear as api
+from command import boltear, rows
+from tiny_sound import scene, tiny_model
+
+BURSTS = [(1, 1.5), (4, 5)]
+
+
+@pytest.fixture
+def model(tmp_path):
+    tiny_model().save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.fixture
+def sound(tmp_path):
+    soundfile.write(tmp_path / "a.wav", scene(7, BURSTS), 20_000)
+    return tmp_path / "a.wav"
+
+
+def spans(events):
+    return [pytest.approx((event["start_s"], event["end_s"]), abs=0.05) for event in events]
+
+
+def test_another_rate_and_format_gives_the_same_events(model, sound, tmp_path):
+    fast = soxr.resample(scene(7, BURSTS), 20_000, 48_000)
+    soundfile.write(tmp_path / "b.FLAC", fast[:, None] * [1, -1], 48_000, format="FLAC")
+    assert spans(rows("detect", model, sound, tmp_path / "b.FLAC")) == BURSTS * 2
+
+
+def test_bad_files_are_named_and_the_rest_are_heard(model, sound, tmp_path):
+    soundfile.write(tmp_path / "brief.wav", scene(0.05), 20_000)
+    soundfile.write(tmp_path / "slow.wav", scene(2), 8000)
+    (tmp_path / "empty.wav").touch()
+    done = boltear("detect", model, tmp_path, "--format", "csv", status=1)
+    assert [row["file"] for row in csv.DictReader(io.StringIO(done.stdout))] == [str(sound)] * 2
+    for name, cause in ("brief", "too short"), ("slow", "too low"), ("empty", "empty"):
+        assert any(f"{name}.wav" in line and cause in line for line in done.stderr.splitlines())
+
+
+def test_a_label_track_reads_back_as_training_data(model, sound, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    (data / "a.txt").write_text(boltear("detect", model, sound, "--format", "audacity").stdout)
+    sound.rename(data / "a.wav")
+    examples = api.load_dataset(data).examples
+    assert [e.recording.samples / 20_000 for e in examples] == pytest.approx([0.5, 1], abs=0.06)
+    assert {e.label for e in examples} == {"rattle"}
+
+
+def test_clips_and_plots_never_overwrite(model, sound, tmp_path):
+    for _ in range(2):
+        boltear("detect", model, sound, "--clips", tmp_path / "clips", "--plot", tmp_path / "plots")
+    clips = sorted((tmp_path / "clips/a").iterdir())
+    assert [len(found.events) for found in api.detect(model, clips)] == [1] * 4
+    assert [imread(path).std() > 0.1 for path in (tmp_path / "plots").iterdir()] == [True, True]
+
+
+def test_a_label_stays_text_in_csv(sound, tmp_path):
+    tiny_model('=SUM(1,"é")').save(tmp_path / "odd")
+    table = csv.DictReader(io.StringIO(boltear("detect", tmp_path / "odd", sound, "--format", "csv").stdout))
+    assert {row["label"] for row in table} == {'\'=SUM(1,"é")'}
+
+
+def test_memory_does_not_grow_with_length(model, tmp_path):
+    peaks = []
+    for minutes in 1, 1, 8:  # the first run also loads the kernels
+        with soundfile.SoundFile(tmp_path / "long.wav", "w", 20_000, 1) as file:
+            minute = scene(60, BURSTS)
+            for _ in range(minutes):
+                file.write(minute)
+        tracemalloc.start()
+        (found,) = api.detect(model, tmp_path / "long.wav")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert len(found.events) == 2 * minutes
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], "numpy"), (["detect", "model", "a.wav"], "sklearn scipy.signal matplotlib av")],
+)
+def test_quick_commands_leave_slow_libraries_alone(model, sound, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "boltear", *arguments]
+    done = subprocess.run(command, cwd=model.parent, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & set(unwanted.split())

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
+
+from boltear import BoltearError
+from boltear.evaluation import Confusion, group_folds
+from boltear.forest import Forest
+
+
+def fitted(seed, integer):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(-6, 6, (200, 4)) if integer else rng.normal(size=(200, 4))
+    classes = (rows[:, 0] + rng.normal(size=200) > 0) + 1 * (rows[:, 1] > 1)
+    trees = RandomForestClassifier(5, max_leaf_nodes=20, random_state=seed).fit(rows, classes).estimators_
+    return rows, trees, Forest.from_sklearn(trees, integer=integer)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000), st.booleans())
+def test_votes_equal_scikit_learns_trees(seed, integer):
+    rows, trees, forest = fitted(seed, integer)
+    expected = sum(np.eye(3, dtype=int)[tree.predict(rows).astype(int)] for tree in trees)
+    assert (Forest.from_arrays(forest.to_arrays(), 4, 3).votes(rows, 3) == expected).all()
+    assert len(forest.feature) <= sum(tree.tree_.node_count for tree in trees)
+
+
+@pytest.mark.parametrize(("array", "value"), [("branch", 0), ("branch", 9999), ("feature", 4), ("roots", -1)])
+def test_a_forest_that_would_walk_out_of_bounds_is_refused(array, value):
+    arrays = fitted(0, True)[2].to_arrays()
+    arrays[f"forest_{array}"][0] = value
+    with pytest.raises(BoltearError, match="damaged"):
+        Forest.from_arrays(arrays, 4, 3)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("pqrstuvw")), min_size=1), st.integers(2, 5)
+)
+def test_folds_keep_groups_whole_and_none_is_empty(examples, count):
+    labels, groups = zip(*examples, strict=True)
+    folds = group_folds(labels, groups, count, 0)
+    assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
+    assert set(folds) == set(range(min(count, len(set(groups)))))
+
+
+def test_precision_recall_and_f1():
+    table = Confusion.of("abc", [0, 0, 0, 1], [0, 0, 1, 1]).by_label()
+    assert table.rows == [["a", 3, 1, 2 / 3, 0.8], ["b", 1, 0.5, 1, 2 / 3], ["c", 0, None, None, None]]

@@ -1,0 +1,54 @@
+"""All 40 features beside librosa and batched PyWavelets on one core, and their error against floating point.
+
+usage: python tools/bench_features.py RECORDINGS/site-sounds      (needs the bench extra)
+"""
+
+import sys
+import timeit
+
+import librosa
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from boltear.methods.sound.clips import load_clips
+from boltear.methods.sound.frames import FrameStream
+from boltear.methods.sound.mixtures import at_peak
+from boltear.methods.sound.tables import MELS, PAPER_FEATURES, build_tables
+from boltear.recordings import load_dataset
+from float_features import errors_db, packet_energies
+
+_HANN = np.hanning(513)[:-1].astype(np.float32)
+
+
+def peer(sound: np.ndarray) -> np.ndarray:
+    """In float32 and with one shift of the packet tree, which is the peers' quickest form."""
+    mfcc = librosa.feature.mfcc(
+        y=sound, sr=20_000, n_mfcc=MELS, n_mels=MELS, n_fft=512, hop_length=256, center=False, htk=True
+    )
+    packets = packet_energies(np.lib.stride_tricks.sliding_window_view(sound, 512)[::256] * _HANN)
+    return np.hstack([mfcc.T, packets / (packets.sum(axis=1, keepdims=True) + 1e-20)])
+
+
+def main() -> None:
+    clips = [clip.samples for clip in load_clips(load_dataset(sys.argv[1]))]
+    sound, tables = np.concatenate(clips[::20]), build_tables(PAPER_FEATURES)
+    frames = len(peer(sound))
+    with threadpool_limits(1):
+        ours_us, theirs_us = (
+            min(timeit.repeat(run, number=1, repeat=9)) / frames * 1e6
+            for run in (lambda: FrameStream(tables).feed(sound), lambda: peer(sound))
+        )
+    print(
+        f"boltear {ours_us:.2f} us a frame, librosa and PyWavelets {theirs_us:.1f}: {theirs_us / ours_us:.1f}x"
+    )
+    for peak_dbfs in -6, -30, -60:
+        errors = np.vstack([errors_db(at_peak(clip[:40_000], peak_dbfs)) for clip in clips])
+        worst = np.percentile(errors, 95, axis=0)
+        print(
+            f"{peak_dbfs} dBFS, {len(errors):,} frames, 95th percentile of the error: worst mel band "
+            f"{worst[:MELS].max():.2f} dB, worst packet ratio {worst[MELS:].max():.2f} dB"
+        )
+
+
+if __name__ == "__main__":
+    main()
