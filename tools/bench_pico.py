@@ -17,15 +17,17 @@ from boltear.boards import BOARDS
 from boltear.export.bundle import build_bundle
 from boltear.export.forest_code import forest_source
 from boltear.export.mpy import compile_mpy
-from boltear.export.runtime import runtime_files
+from boltear.export.runtime import runtime_digest, runtime_files
+from boltear.link.client import connect
 from boltear.methods.sound.frames import to_words
 from boltear.methods.sound.model import SoundModel
 from boltear.model_file import Model, load_model
 from boltear.recordings import open_recording
 from boltear_core import detector, features
 from boltear_core.framing import HOP, RATE_HZ
-from rigs import run_on_pico
+from rigs import Pico, run_on_pico
 from rigs.models import grown_forest
+from rigs.node import flashed_files, listened
 
 PICO = BOARDS["pico"]
 EMLEARN_US = 69  # its C module on the same emulated Pico: 16 trees of 64 leaves, 15 features, 8 classes
@@ -109,6 +111,34 @@ def time_votes():
 print(time_votes() - clock_us())
 """
 
+# The sound is left to pile up first, so that no read waits. The driver's interrupts are in the time.
+_NODE = """
+import gc, json, sys, time
+gc.threshold(4096)
+sys.path.insert(0, FOLDER)
+from boltear_edge.boards.pico import Pico
+from boltear_edge.node import Node
+
+def time_turns(node):
+    total = allocated = 0
+    for _ in range(10):
+        node.board.feed_watchdog()
+        time.sleep_ms(60)
+        before, start = gc.mem_alloc(), time.ticks_us()
+        node.listener.listen()
+        node._service.poll()
+        total += time.ticks_diff(time.ticks_us(), start)
+        allocated += 0 if node.listener.onset else gc.mem_alloc() - before
+    return total / node.summary.listened_hops, allocated
+
+node = Node(Pico())
+node.listener.detector._margin = 0
+node.listener.detector.hear(node.microphone.words)
+node._service.poll()
+node.microphone.start()
+print(json.dumps(time_turns(node)))
+"""
+
 
 def _run(script: str, files: dict[str, bytes], rows: np.ndarray) -> Any:
     files = runtime_files(PICO) | files | {"rows": rows.astype("<i4").tobytes()}
@@ -146,6 +176,18 @@ def report_forest(model: Model, sound: np.ndarray) -> None:
     print(f" with its call, {EMLEARN_US / spent_us:.1f} times as fast as emlearn's quoted {EMLEARN_US} us")
 
 
+def report_node(model: Model, sound: np.ndarray) -> None:
+    files = flashed_files(model)
+    with Pico(files, words=to_words(sound) >> 2) as pico:
+        with connect(pico.port, timeout_s=60) as node:
+            status = listened(node, 2)
+        turn_us, allocated = json.loads(pico.run(f"FOLDER = 'boltear-{runtime_digest()}'{_NODE}"))
+    print(f"The whole node, with its I2S buffer: {status.free_bytes:,} bytes of heap free", end="")
+    print(f", {status.summary.dropped_s} s dropped in {status.summary.listened_s:.1f} s")
+    print(f"With the I2S driver and the loop, a hop takes {turn_us:,.0f} us", end="")
+    print(f" of its {1e6 * HOP / RATE_HZ:,.0f}; {allocated} bytes allocated")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model")
@@ -158,6 +200,7 @@ def main() -> None:
     report_frames(model, sound[: min(options.frames + 1, len(sound) // HOP) * HOP])
     if not options.only_frames:
         report_forest(model, sound)
+        report_node(model, sound)
 
 
 if __name__ == "__main__":

@@ -17,10 +17,12 @@ class Board:
     bytes_per_node: int  # of that code, an upper estimate for the trainer; export measures the real size
 
 
+# The Pico's budget is measured: it leaves 30 KB of heap free (tests/boards/test_whole_pico.py). The others
+# are estimates. An ESP32's forest must fit its instruction RAM, and passes through the heap on the way.
 BOARDS: dict[str, Board] = {
     board.name: board
     for board in (
-        Board("pico", "armv6m", 64_000, 20),
+        Board("pico", "armv6m", 76_000, 20),
         Board("pico2", "armv7emsp", 200_000, 16),
         Board("esp32", "xtensawin", 40_000, 15),
         Board("esp32s3", "xtensawin", 64_000, 15),

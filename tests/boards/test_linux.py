@@ -1,11 +1,23 @@
 """The Linux node with the real arecord. ALSA's file plugin stands in for a sound card."""
 
 import os
+import select
 import socket
+import subprocess
+import sys
+import threading
+import time
 from array import array
 
 import numpy as np
 import pytest
+import soxr
+
+from boltear.link.client import connect
+from boltear.link.flash import flash
+from boltear.methods.sound.events import find_events
+from boltear.methods.sound.model import SoundModel
+from tiny_sound import scene, tiny_model
 
 pytestmark = pytest.mark.system
 
@@ -17,7 +29,7 @@ def sound_card(tmp_path, monkeypatch):
     def plug_in(sound):
         (sound * 2**31).astype("<i4").tofile(tmp_path / "sound.raw")
         (tmp_path / "alsa.conf").write_text(
-            f'pcm.card {{ type file; slave.pcm {{ type null }} file "/dev/null"; infile "{tmp_path}/sound.raw" }}'
+            f"pcm.card {{ type file; slave.pcm.type null; file '/dev/null'; infile '{tmp_path}/sound.raw' }}"
         )
         monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
 
@@ -58,7 +70,22 @@ def test_a_missing_microphone_is_a_fault_that_gives_alsas_reason(sound_card, boa
         hops(board, 1)
 
 
-def test_the_port_may_come_and_go(board, tmp_path):
+def test_the_default_microphone_is_the_first_card_that_records(monkeypatch):
+    from boltear_edge.boards import alsa
+
+    def listing(text):
+        monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], 0, text))
+
+    listing(
+        b"**** List of CAPTURE Hardware Devices ****\ncard 3: Device [USB Mic], device 1: USB Audio [x]\n"
+    )
+    assert alsa._first_card() == "plughw:3,1"
+    listing(b"**** List of CAPTURE Hardware Devices ****\n")
+    with pytest.raises(OSError, match="no card"):
+        alsa._first_card()
+
+
+def test_the_port_may_come_and_go(board, tmp_path, caplog):
     buffer = bytearray(16)
     for _ in range(2):
         assert board.read_port(buffer) == 0
@@ -72,6 +99,7 @@ def test_the_port_may_come_and_go(board, tmp_path):
         (tmp_path / "port").unlink()
         os.close(cable)
         os.close(socket_end)
+    assert "No such file" in caplog.messages[0]
 
 
 def test_systemds_watchdog_is_fed_and_its_verdict_read_once(board, tmp_path, monkeypatch):
@@ -83,3 +111,50 @@ def test_systemds_watchdog_is_fed_and_its_verdict_read_once(board, tmp_path, mon
     (tmp_path / "state/last-result").write_text("watchdog\n")
     boots = [type(board)(tmp_path / "state", "", 115_200, None) for _ in range(2)]
     assert [boot.reset_by_watchdog for boot in boots] == [True, False]
+
+
+@pytest.fixture
+def cable():
+    """The names of two serial ports that are wired to each other."""
+    import tty
+
+    (left, left_end), (right, right_end) = os.openpty(), os.openpty()
+    unplugged = threading.Event()
+
+    def carry():
+        while not unplugged.is_set():
+            for source in select.select([left, right], [], [], 0.05)[0]:
+                os.write(right if source == left else left, os.read(source, 4096))
+
+    tty.setraw(left_end)
+    tty.setraw(right_end)
+    wire = threading.Thread(target=carry, daemon=True)
+    wire.start()
+    yield os.ttyname(left_end), os.ttyname(right_end)
+    unplugged.set()
+    wire.join(5)
+    for descriptor in left, left_end, right, right_end:
+        os.close(descriptor)
+
+
+def test_the_service_is_flashed_listens_and_stops_cleanly(sound_card, cable, tmp_path):
+    sound = scene(5, [(1, 1.5), (3, 3.4)])
+    sound_card(soxr.resample(sound.astype(float), 20_000, 48_000))
+    expected = list(find_events(SoundModel.from_model(tiny_model()), [sound]))
+    command = [sys.executable, "-m", "boltear_edge.boards.linux", "--state", tmp_path / "state"]
+    with subprocess.Popen([*command, "--port", cable[0], "--device", "card"]) as service:
+        try:
+            connect(cable[1], timeout_s=120).close()
+            assert flash(tiny_model(), cable[1]).settings == {"gain_db": 0}
+            with connect(cable[1], timeout_s=120) as node:
+                while node.status().summary.listened_s < 5:
+                    time.sleep(0.1)
+                node.sync()
+                events = [event for page in node.read("events") for event in page.records]
+            second = subprocess.run(command, capture_output=True, text=True)
+        finally:
+            service.terminate()
+    assert service.returncode == 0
+    assert second.returncode == 1 and "another node" in second.stderr
+    assert len(expected) == 2
+    assert [(event.start_s, event.end_s) for event in events[:2]] == [(e.start_s, e.end_s) for e in expected]

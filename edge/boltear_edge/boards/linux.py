@@ -6,6 +6,7 @@ This file never goes to a MicroPython board.
 import argparse
 import fcntl
 import hashlib
+import logging
 import os
 import select
 import signal
@@ -42,6 +43,7 @@ class Linux(Board):
         self._capture: Capture | None = None
         self._port = serial.Serial(baudrate=baud, timeout=0, write_timeout=2, exclusive=True)
         self._port.port = port
+        self._port_trouble = ""
         self._next_open_s = self._next_feed_s = 0.0
 
     def configure(self, settings: dict[str, Any]) -> dict[str, Any]:
@@ -68,8 +70,11 @@ class Linux(Board):
     def read_port(self, buffer: bytearray) -> int:
         try:
             return self._port.readinto(buffer) if self._port_is_open() else 0
-        except OSError:
+        except OSError as error:
             self._port.close()
+            if str(error) != self._port_trouble:
+                self._port_trouble = str(error)
+                logging.warning("%s: %s. The node listens on, and keeps trying it.", self._port.port, error)
             return 0
 
     def write_port(self, data: bytes) -> None:

@@ -67,6 +67,7 @@ class Microcontroller(Board):
 
     def start_microphone(self) -> None:
         self._start_clock()
+        gc.threshold(-1)  # the last large block is in place: see main.py
         for _ in range(4 * self._unsettled_samples // len(self._scrap)):
             self._i2s.readinto(self._scrap)
         self._unsettled_samples = WAKE_UP_SAMPLES

@@ -7,6 +7,7 @@ halfway still starts what it had. The model and the log, in /boltear, are left a
 import itertools
 import re
 import tempfile
+import zlib
 from pathlib import Path
 
 from boltear.boards import Board, BoardName
@@ -15,7 +16,7 @@ from boltear.export.runtime import runtime_digest, runtime_files
 from boltear.link.stock_board import Survey, mpremote, reset, survey
 from boltear.progress import SILENT, Progress
 
-__all__ = ["install_runtime", "runtime_digest"]
+__all__ = ["install_runtime", "installed_files", "runtime_digest"]
 
 _LEAST_FREE_BYTES = 130_000  # of heap: the runtime, the I2S buffer and a small model
 _BLOCK_BYTES = 4096
@@ -23,8 +24,12 @@ _BLOCK_BYTES = 4096
 _CLASSES = {"pico": "pico.Pico", "pico2": "pico.Pico2", "esp32": "esp32.ESP32", "esp32s3": "esp32.ESP32S3"}
 _MAIN = """\
 # Starts the boltear node. `boltear flash` wrote this file.
+import gc
 import sys
 
+# The forest and the microphone's buffer each need one large block. Until they have them, garbage is
+# collected often, so that lasting objects pack together rather than scatter over the whole heap.
+gc.threshold(4096)
 sys.path.insert(0, "/boltear-{digest}")
 from boltear_edge.boards import {module}
 from boltear_edge.node import run
@@ -34,12 +39,18 @@ run({board}())
 
 # A node's watchdog outlives Ctrl-C and cannot be stopped. Fed file by file, it also brings the old node
 # back if the installer dies.
-_TAKE_WATCHDOG = "import machine; watchdog = machine.WDT(timeout=8000)"
-_FEED = "watchdog.feed()"
+_PREPARE = """
+import machine, os
+watchdog = machine.WDT(timeout=8000)
+os.chdir("/")
+for name in [folder] + folders:
+    try:
+        os.mkdir(name)
+    except OSError:
+        pass
+"""
 
 _SWITCH = """
-import os
-
 def remove(path):
     watchdog.feed()
     if os.stat(path)[0] & 0x4000:
@@ -49,16 +60,13 @@ def remove(path):
     else:
         os.remove(path)
 
-if backup and backup not in os.listdir("/"):
-    os.rename("/main.py", "/" + backup)
-os.rename(folder + "/main.py", "/main.py")
-if "boltear" not in os.listdir("/"):
-    os.mkdir("/boltear")
-with open("/boltear/runtime", "w") as file:
-    file.write(digest)
+if backup and backup not in os.listdir():
+    os.rename("main.py", backup)
+os.rename(folder + "/main.py", "main.py")
+os.rename(folder + "/digest", "boltear/runtime")
 for name in stale:
-    if name in os.listdir("/"):
-        remove("/" + name)
+    if name in os.listdir():
+        remove(name)
 """
 
 
@@ -73,7 +81,7 @@ def install_runtime(
     found = survey(port)
     try:
         kind = found.board(port)
-        files = runtime_files(kind)
+        files = installed_files(kind)
         _check(port, found, kind, board, files)
         backup = _backup_name(port, found, overwrite_main)
     except BoltearError:
@@ -84,14 +92,30 @@ def install_runtime(
         f"{found.free_bytes / 1000:,.0f} KB free."
     )
     progress.step("Installing the node's runtime")
-    _copy_and_switch(port, found, kind, files, backup)
+    _copy_and_switch(port, found, files, backup)
     reset(port)
     if backup:
         progress.note(f"{port}: the board's own main.py is kept as {backup}.")
 
 
-def main_source(board: str, digest: str) -> str:
-    return _MAIN.format(digest=digest, module=_CLASSES[board].partition(".")[0], board=_CLASSES[board])
+def installed_files(board: Board) -> dict[str, bytes]:
+    """What an installation leaves on `board`, by path. The last two make it take effect."""
+    digest = runtime_digest()
+    files = {
+        f"boltear-{digest}/{name.removeprefix('lib/')}": content
+        for name, content in runtime_files(board).items()
+    }
+    return files | {"main.py": _main_source(board.name, digest).encode(), "boltear/runtime": digest.encode()}
+
+
+def _main_source(board: str, digest: str) -> str:
+    body = _MAIN.format(digest=digest, module=_CLASSES[board].partition(".")[0], board=_CLASSES[board])
+    return f"{body}{_signature(body)}\n"
+
+
+def _signature(body: str) -> str:
+    """By this, any version of boltear knows a main.py that it may replace."""
+    return f"# boltear checksum {zlib.crc32(body.encode()):08x}"
 
 
 def _check(port: str, found: Survey, kind: Board, wanted: str | None, files: dict[str, bytes]) -> None:
@@ -112,8 +136,8 @@ def _check(port: str, found: Survey, kind: Board, wanted: str | None, files: dic
 
 def _backup_name(port: str, found: Survey, overwrite_main: bool) -> str | None:
     """Where the user's main.py will be kept; None if there is none. One of ours that was edited is theirs."""
-    digest = re.search(r'"/boltear-(\w+)"', found.main)
-    if not found.main or (digest and found.main in (main_source(board, digest[1]) for board in _CLASSES)):
+    body, _, last_line = found.main.removesuffix("\n").rpartition("\n")
+    if not found.main or last_line == _signature(f"{body}\n"):
         return None
     if not overwrite_main:
         raise BoltearError(
@@ -123,24 +147,18 @@ def _backup_name(port: str, found: Survey, overwrite_main: bool) -> str | None:
     return next(name for n in itertools.count(1) if (name := f"main-{n}.py") not in found.names)
 
 
-def _copy_and_switch(
-    port: str, found: Survey, kind: Board, files: dict[str, bytes], backup: str | None
-) -> None:
-    digest = runtime_digest()
-    folder = f"boltear-{digest}"
-    files = {f"{folder}/{name.removeprefix('lib/')}": content for name, content in files.items()}
-    files[f"{folder}/main.py"] = main_source(kind.name, digest).encode()
+def _copy_and_switch(port: str, found: Survey, files: dict[str, bytes], backup: str | None) -> None:
+    *code, main, digest = files
+    folders = sorted({name.rpartition("/")[0] for name in files} - {""})
+    folder = code[0].partition("/")[0]
+    staged = {name: name for name in code} | {main: f"{folder}/main.py", digest: f"{folder}/digest"}
     stale = [name for name in found.names if re.fullmatch("boltear-[0-9a-f]{12}", name) and name != folder]
-    folders = sorted({name.rpartition("/")[0] for name in files})
 
-    commands = [["exec", _TAKE_WATCHDOG]]
-    commands += [["exec", f"import os\ntry: os.mkdir('/{name}')\nexcept OSError: pass"] for name in folders]
-    for name in files:
-        commands += [["cp", name, f":/{name}"], ["exec", _FEED]]
-    settings = f"folder, digest, backup, stale = {('/' + folder, digest, backup, stale)!r}"
-    commands.append(["exec", settings + _SWITCH])
+    commands = [["exec", f"folder, folders, backup, stale = {(folder, folders, backup, stale)}{_PREPARE}"]]
+    for name, place in staged.items():
+        commands += [["cp", name, f":/{place}"], ["exec", "watchdog.feed()"]]
     with tempfile.TemporaryDirectory() as staging:
         for name, content in files.items():
             Path(staging, name).parent.mkdir(parents=True, exist_ok=True)
             Path(staging, name).write_bytes(content)
-        mpremote(port, *commands, timeout_s=300, folder=staging)
+        mpremote(port, *commands, ["exec", _SWITCH], timeout_s=300, folder=staging)

@@ -21,7 +21,7 @@ _SURVEY = """
 import binascii, gc, json, os, sys
 gc.collect()
 free = gc.mem_free()
-main = open("/main.py", "rb").read(1000) if "main.py" in os.listdir("/") else b""
+main = open("/main.py", "rb").read(2000) if "main.py" in os.listdir("/") else b""
 disk, about = os.statvfs("/"), sys.implementation
 print()
 print(json.dumps([
@@ -71,16 +71,18 @@ def survey(port: str) -> Survey:
 
 
 def reset(port: str) -> None:
-    mpremote(port, ["reset"], timeout_s=30)
+    # mpremote fails if the port vanishes before it has closed it, and its own `reset` leaves it only 0.1 s.
+    later = "import machine, time; time.sleep(1); machine.reset()"
+    mpremote(port, ["exec", "--no-follow", later], timeout_s=30)
 
 
 def mpremote(port: str, *commands: list[str], timeout_s: float, folder: str | None = None) -> str:
     """What the commands print. They must bear repeating: mpremote asks for the prompt only once, and
     misses it if the board is still booting, or a watchdog resets it.
     """
-    arguments = [word for command in commands for word in ("+", *command)]
     for attempt in range(_ATTEMPTS):
-        _await_port(port, _RETURN_S if attempt else 0)
+        boot = ["sleep", str(2 * attempt)]  # opening the port can itself reset an ESP32
+        arguments = [word for command in (boot, *commands) for word in ("+", *command)]
         try:
             done = subprocess.run(
                 [sys.executable, "-m", "mpremote", "connect", f"port:{port}", *arguments],
@@ -97,6 +99,8 @@ def mpremote(port: str, *commands: list[str], timeout_s: float, folder: str | No
         if not done.returncode:
             return done.stdout
         cause = (done.stderr.strip() or done.stdout.strip() or "mpremote failed").splitlines()[-1]
+        if "failed to access" in cause:
+            _await_port(port, _RETURN_S if attempt else 0)
     if "raw repl" in cause:
         raise LinkError(
             f"{port}: neither a boltear node nor MicroPython answers. Check the port. A new board needs "
@@ -106,6 +110,7 @@ def mpremote(port: str, *commands: list[str], timeout_s: float, folder: str | No
 
 
 def _await_port(port: str, patience_s: float) -> None:
+    """Unlike mpremote, this says why a port cannot be opened."""
     deadline = time.monotonic() + patience_s
     while True:
         try:

@@ -1,0 +1,73 @@
+"""The whole node on real firmware, hearing an I2S microphone through the real driver."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from boltear.boards import BOARDS
+from boltear.link.client import connect
+from boltear.link.inquiries import bench
+from boltear.methods.sound.events import find_events
+from boltear.methods.sound.frames import to_words
+from boltear.methods.sound.model import SoundModel
+from boltear.methods.sound.tables import WPES_FEATURES
+from hard_sounds import as_model, every_feature_model, hard_sounds
+from rigs import Pico
+from rigs.models import filling_budget
+from rigs.node import flashed_files, listened
+from tiny_sound import RATE_HZ, scene, tiny_model
+
+pytestmark = pytest.mark.system
+
+# The official firmware has TLS and more frozen modules, and about this much less heap.
+OFFICIAL_FIRMWARE_BYTES = 7_000
+
+
+def test_the_largest_forest_listens_with_30_kb_free():
+    most_tables = every_feature_model(features=("mfcc1", "modes", *WPES_FEATURES[2:15]))
+    model = as_model(filling_budget(most_tables, hard_sounds(40), BOARDS["pico"]))
+    with Pico(flashed_files(model), words=to_words(scene(2)) >> 2) as pico:
+        with connect(pico.port, timeout_s=120) as node:
+            status = listened(node, 1)  # so it has passed its known frames
+        assert status.identity.model == model.digest
+        assert (status.faults, status.summary.dropped_s) == ((), 0)
+        assert status.free_bytes >= 30_000 + OFFICIAL_FIRMWARE_BYTES
+        assert bench(pico.port).free_bytes >= 30_000  # which loads more code, and a second detector
+        assert not pico.resets
+
+
+def boltear(*arguments):
+    command = [sys.executable, "-m", "boltear", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def test_blank_firmware_is_flashed_listens_and_gives_the_hosts_events(tmp_path):
+    model, sound = tiny_model(), scene(7, [(3, 3.3), (4.1, 4.3), (5.2, 5.8)])
+    model.save(tmp_path / "model")
+    # A quarter of the level, for the default gain of 12 dB to restore.
+    with Pico(words=to_words(sound) >> 2) as pico:
+        flashed = boltear("flash", tmp_path / "model", "--port", pico.port, "--name", "mast")
+        assert flashed.returncode == 0, flashed.stderr
+        with connect(pico.port, timeout_s=120) as node:
+            listened(node, 6.6)
+        pulls = [
+            boltear("pull", "--port", pico.port, "--db", tmp_path / "site.db", "--format", "jsonl")
+            for _ in range(2)
+        ]
+        assert pico.resets == ["asked", "asked"]  # after the installation, and for the trial boot
+    assert pulls[1].stdout == "" and "mast" in pulls[1].stderr
+    rows = [json.loads(line) for line in pulls[0].stdout.splitlines()]
+    assert [(row["node"], row["label"]) for row in rows] == [("mast", "rattle")] * 3, pulls[0].stderr
+
+    # In the quiet opening, the node stops its microphone to write to flash. From there on it hears every
+    # sample, so its events are exactly the host's on the same sound less a piece of that opening.
+    def hosts_events(lost_samples):
+        events = find_events(SoundModel.from_model(model), [sound[lost_samples:]])
+        return [(event.start_s, event.end_s, event.confidence) for event in events]
+
+    lost_samples = round((hosts_events(0)[0][0] - rows[0]["start_s"]) * RATE_HZ)
+    assert 0 <= lost_samples < RATE_HZ
+    pulled = [(row["start_s"], row["end_s"], row["confidence"]) for row in rows]
+    assert pulled in map(hosts_events, range(max(lost_samples - 256, 0), lost_samples + 256, 8))
