@@ -38,9 +38,7 @@ def main() -> None:
             min(timeit.repeat(run, number=1, repeat=9)) / frames * 1e6
             for run in (lambda: FrameStream(tables).feed(sound), lambda: peer(sound))
         )
-    print(
-        f"boltear {ours_us:.2f} us a frame, librosa and PyWavelets {theirs_us:.1f}: {theirs_us / ours_us:.1f}x"
-    )
+    print(f"us a frame: boltear {ours_us:.2f}, the peers {theirs_us:.1f}: {theirs_us / ours_us:.1f}x")
     for peak_dbfs in -6, -30, -60:
         errors = np.vstack([errors_db(at_peak(clip[:40_000], peak_dbfs)) for clip in clips])
         worst = np.percentile(errors, 95, axis=0)

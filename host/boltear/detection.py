@@ -1,7 +1,7 @@
 """`detect`: the events that a node would log, from recordings on the workstation."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
@@ -14,7 +14,7 @@ from boltear.methods.sound.events import SoundEvent, find_events
 from boltear.methods.sound.model import SoundModel
 from boltear.model_file import ModelSource, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Recording, find_recordings, open_recording
+from boltear.recordings import Files, Recording, find_recordings, open_recording
 from boltear_core.framing import RATE_HZ
 
 CLIP_MARGIN_S = 1.0
@@ -34,7 +34,7 @@ class Detections:
 
 def detect(
     model: ModelSource,
-    files: Iterable[str | PathLike[str]] | str | PathLike[str],
+    files: Files,
     *,
     rate_hz: float | None = None,
     channel: str | None = None,

@@ -1,6 +1,6 @@
 """Train, evaluate and classify, for any method."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import get_args
@@ -9,7 +9,7 @@ from boltear.errors import BoltearError
 from boltear.methods import MethodName, Recipe, TrainOptions, Verdict, method_named
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import find_recordings, load_dataset, open_recording
+from boltear.recordings import Files, find_recordings, load_dataset, open_recording
 from boltear.report import Report
 
 NOT_ASSESSED = "not assessed"
@@ -60,7 +60,7 @@ def evaluate(
 
 def classify(
     model: ModelSource,
-    files: Iterable[str | PathLike[str]],
+    files: Files,
     *,
     rate_hz: float | None = None,
     channel: str | None = None,

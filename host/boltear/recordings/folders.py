@@ -24,7 +24,10 @@ class Contents:
     strays: list[Path] = field(default_factory=list)
 
 
-def find_recordings(paths: Iterable[str | PathLike[str]], progress: Progress = SILENT) -> list[Path]:
+Files = Iterable[str | PathLike[str]] | str | PathLike[str]
+
+
+def find_recordings(paths: Files, progress: Progress = SILENT) -> list[Path]:
     """The files given, with each folder's recordings in its place.
 
     A missing file or an empty folder stays in the list, for `open_recording` to refuse in its turn.

@@ -32,11 +32,11 @@ def calibrate(trial: Trial, stress: Sequence[np.ndarray], false_alarms_per_hour:
     harmless = [hearing.votes for hearing in trial.noises], stress
     trees, allowed = trial.model.alarm.trees, (false_alarms_per_hour or 0) * trial.noise_hours
     peaks = [_peaks(trial, votes, rule_at(1, _NEVER, _NEVER))[1] for votes in harmless]
-    lasting = _above(*peaks, 256 * trees, _LOWEST_LASTING_ONSET)
+    lasting = _above(peaks, 256 * trees, _LOWEST_LASTING_ONSET)
     rules = []
     for window in WINDOWS_FRAMES:
         peaks = [_peaks(trial, votes, rule_at(window, _NEVER))[0] for votes in harmless]
-        rule = rule_at(window, _above(*peaks, window * trees, _LOWEST_ONSET), lasting)
+        rule = rule_at(window, _above(peaks, window * trees, _LOWEST_ONSET), lasting)
         rules.append(_lowered(trial, rule, allowed) if false_alarms_per_hour else rule)
     excess = np.array([max(len(trial.false_alarms(rule)) - allowed, 0) for rule in rules])
     found = np.array([trial.found(trial.rattles, rule) for rule in rules]) - (excess > excess.min())
@@ -51,7 +51,8 @@ def _peaks(trial: Trial, votes: Sequence[np.ndarray], rule: EventRule) -> np.nda
     return np.array([(0, 0), *(peak_evidence(words, each) for each in votes)]).T
 
 
-def _above(recorded: np.ndarray, stressed: np.ndarray, full: int, lowest_share: float) -> int:
+def _above(peaks: Sequence[np.ndarray], full: int, lowest_share: float) -> int:
+    recorded, stressed = peaks
     worst = recorded.max()
     onset = worst + 1 + _HEADROOM_SPENT * (full - worst)
     return min(ceil(max(onset, np.quantile(stressed, 1 - _STRESS_PASSING) + 1, lowest_share * full)), full)

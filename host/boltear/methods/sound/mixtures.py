@@ -56,7 +56,7 @@ class Sources:
 
 
 def _takes(sound: np.ndarray) -> list[np.ndarray]:
-    """Leave out lead-ins, tails and pauses: what is 20 dB under the loud parts, or no louder than the rest."""
+    """Leave out lead-ins, tails and pauses: what is far under the loud parts, or near the quietest."""
     hops = len(sound) // HOP
     if hops <= 2 * _TAKE_HOPS:
         return [sound]

@@ -77,7 +77,8 @@ class SoundModel:
 
     def to_model(self, recipe: str, labels: tuple[str, ...], notes: dict[str, Any]) -> Model:
         """`notes` are further settings, such as the board that it was sized for."""
-        settings, arrays = {**notes, "target": self.target, "rule": asdict(self.rule)}, {}
+        settings = {**notes, "target": self.target, "rule": asdict(self.rule)}
+        arrays: dict[str, np.ndarray] = {}
         for name, part in ("alarm", self.alarm), ("naming", self.naming):
             if part:
                 settings[name] = {

@@ -47,11 +47,9 @@ def alarm_report(
     if heard := [name == model.target for clip, name in called.items() if clip.label == model.target]:
         verdict.append(f"It heard {model.target} in {sum(heard)} of the {len(heard)} recordings so labelled.")
     if {clip.label for clip in called} & {model.target, *(model.naming or model.alarm).labels}:
-        verdict.append(
-            f"`classify` gave {confusion.accuracy:.0%} of {len(called)} recordings their own label."
-        )
+        verdict.append(f"It gave {confusion.accuracy:.0%} of all {len(called)} recordings their own label.")
         scores["recording_accuracy"] = confusion.accuracy
-    sections.append(confusion.section("Whole recordings", f"The label that `classify` gives, on {where}."))
+    sections.append(confusion.section("Whole recordings", f"The label that each recording gets, on {where}."))
     sections += [*training, fit_section(model, board), _mistakes_section(model, trial)]
     return Report(f"Sound alarm for {model.target}", verdict, scores, sections)
 
@@ -59,7 +57,8 @@ def alarm_report(
 def _findings(
     model: SoundModel, trial: Trial, where: str
 ) -> tuple[list[str], dict[str, float], list[Section]]:
-    verdict, scores, sections = [], {}, []
+    verdict, sections = [], []
+    scores: dict[str, float] = {}
     found = {snr: trial.found(trial.rattles_at(snr), model.rule) for snr in SNRS_DB if trial.rattles}
     if found:
         verdict.append(
@@ -72,8 +71,8 @@ def _findings(
         count, hours = len(trial.false_alarms(model.rule)), trial.noise_hours
         per_month = false_alarm_bound(count, hours) * HOURS_PER_MONTH
         verdict.append(
-            f"It raised {count or 'no'} false alarm{'' if count == 1 else 's'} in {60 * hours:.1f} minutes of "
-            f"other sounds. That much audio supports a bound of {per_month:,.0f} a month (95% confidence); "
+            f"It raised {count or 'no'} false alarm{'' if count == 1 else 's'} in {60 * hours:.1f} minutes "
+            f"of other sounds. That supports a bound of {per_month:,.0f} a month (95% confidence); "
             "longer recordings of the site lower it."
         )
         scores |= {
@@ -88,8 +87,8 @@ def _findings(
         scores |= {"found_retuned_brief": brief, "found_retuned_lasting": lasting}
         verdict.append(
             f"With the resonances moved, as a stand-in for another structure, it found {lasting:.0%} of "
-            f"{LASTING_S:.0f} s bursts and {brief:.0%} of half-second ones, at {RETUNED_SNR_DB} dB over the noise. "
-            "Check each node with a staged rattle."
+            f"{LASTING_S:.0f} s bursts and {brief:.0%} of half-second ones, at {RETUNED_SNR_DB} dB over the "
+            "noise. Check each node with a staged rattle."
         )
     return verdict, scores, sections
 
@@ -105,9 +104,9 @@ def _found_section(model: SoundModel, trial: Trial, found: dict[int, float]) -> 
         axes.set(xlabel="signal-to-noise ratio (dB)", ylabel="found (%)", ylim=(0, 112), xticks=list(found))
 
     text = (
-        f"At each level, {len(trial.rattles_at(0))} bursts of {model.target}, {RATTLE_S} s long, were mixed into "
-        f"the other sounds, with peaks from -30 to -3 dBFS. An event counts if it overlaps its burst, and starts "
-        f"and ends within {TOLERANCE_S} s of it."
+        f"At each level, {len(trial.rattles_at(0))} bursts of {model.target}, {RATTLE_S} s long, were "
+        "mixed into the other sounds, with peaks from -30 to -3 dBFS. An event counts if it overlaps its "
+        f"burst, and starts and ends within {TOLERANCE_S} s of it."
     )
     return Section(
         "Rattles found", [text, Plot("At 0 dB the burst is as loud as the noise.", draw, (8, 2.6))]
@@ -136,7 +135,7 @@ def _trade_off_section(model: SoundModel, trial: Trial) -> Section:
         axes.set(xlabel="false alarms an hour", ylabel="missed (%)", xlim=(-0.5, max(10, 1.2 * max(rates))))
         axes.legend()
 
-    text = "Each dot is one threshold. `boltear train --false-alarms-per-hour N` moves along these curves."
+    text = "Each dot is one threshold. Training with --false-alarms-per-hour moves along these curves."
     return Section("Misses against false alarms", [text, Plot("The rings mark this model.", draw, (8, 2.8))])
 
 
@@ -148,7 +147,7 @@ def fit_section(model: SoundModel, board: Board | None) -> Section:
     ]
     text = (
         f"The forest has {model.alarm.trees} trees and {nodes:,} nodes"
-        f"{f', sized for {board.name}' if board else ''}. `boltear export` gives the exact size."
+        f"{f', sized for {board.name}' if board else ''}. Exporting it gives the exact size."
     )
     return Section("Fit on the board", [text, Table(["board", "needs (KB)", "has (KB)", "fits"], rows)])
 
@@ -172,7 +171,8 @@ def _mistakes_section(model: SoundModel, trial: Trial) -> Section:
         shown.append(
             (f"{caption}: {hearing.name}", hearing, (max(end_s - len(window) * HOP / RATE_HZ, 0), end_s))
         )
-    missed = [hearing for hearing in reversed(trial.rattles) if not trial.finds(hearing, model.rule)]
+    clearest_first = [hearing for snr_db in reversed(SNRS_DB) for hearing in trial.rattles_at(snr_db)]
+    missed = [hearing for hearing in clearest_first if not trial.finds(hearing, model.rule)]
     shown += [
         (f"Missed: {hearing.name}", hearing, hearing.target_s)
         for hearing in missed[:_MISTAKES_SHOWN]

@@ -87,7 +87,7 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
     filters = np.vstack([zone_filters(), mel_filters(), packet_filters()])
     mixing = _mixing()[[FEATURES.index(name) for name in features]]
     has_context = not set(features) <= set(PAPER_FEATURES)
-    used = mixing[:, : len(filters)].any(axis=0)
+    used = np.count_nonzero(mixing[:, : len(filters)], axis=0) > 0
     used[:ZONES] = has_context
     mixing = np.hstack([mixing[:, np.flatnonzero(used)], mixing[:, len(filters) :]])
     return Tables(
@@ -102,7 +102,7 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
 
 
 def _mixing() -> np.ndarray:
-    """Each feature's Q12 weights on: the bands, the frame's level on their scale, its true one, the context."""
+    """Each feature's Q12 weights on the bands, the frame's scaled and true levels, and the context."""
     dct = np.sqrt(2 / MELS) * np.cos(np.pi * np.outer(np.arange(MELS), np.arange(MELS) + 0.5) / MELS)
     dct[0] /= np.sqrt(2)
     scaled_level = ZONES + MELS + PACKETS
@@ -146,7 +146,7 @@ def _unpacking() -> np.ndarray:
 def _blocks(weights: np.ndarray) -> np.ndarray:
     padded = np.pad(weights, (0, _BLOCK_BINS))
     blocks, covered = [], 0
-    for first in np.flatnonzero(weights > _NEGLIGIBLE):
+    for first in np.flatnonzero(weights > _NEGLIGIBLE).tolist():
         if first >= covered:
             covered = first + _BLOCK_BINS
             block = padded[first:covered]
