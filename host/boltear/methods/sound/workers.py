@@ -1,6 +1,7 @@
 """Spread independent jobs over this computer's cores, or over a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -54,8 +55,14 @@ def _backend(scheduler: str | None) -> Iterator[None]:
                 f"{scheduler}: the cluster has no workers. Start one with: dask worker {scheduler}"
             ) from error
         _check_workers(client, scheduler)
-        with parallel_config(backend="dask", client=client):
-            yield
+        try:
+            with parallel_config(backend="dask", client=client):
+                yield
+        except (CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError) as error:
+            raise BoltearError(
+                f"{scheduler}: the cluster dropped the work ({error}). "
+                "Check its logs and train again, or leave --scheduler out."
+            ) from error
 
 
 def _check_workers(client: Any, scheduler: str) -> None:
