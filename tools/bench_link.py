@@ -84,9 +84,7 @@ def main() -> None:
             folder / "calm.wav", state=folder / "state", port="socket://127.0.0.1:0"
         ) as node:
             events, seconds = time_pull(node.port, folder / "store.db", options.baud)
-        print(
-            f"pull at {options.baud:,} baud: {events:,} events in {seconds:.1f} s, {events / seconds:.0f} a second"
-        )
+        print(f"pull at {options.baud:,} baud: {events / seconds:.0f} events a second ({events:,} in all)")
         with boltear.Emulator(state=folder / "state") as node:
             times = [time_command("status", "--port", node.port)[1] for _ in range(9)]
         print(f"status, from start to exit: {statistics.median(times):.2f} s")

@@ -26,7 +26,7 @@ class Listener:
         self._node = node
         self._credited_hops = 0  # of the open event, in summaries so far
         # Hops heard, in two parts, because the total outgrows a small integer in five months.
-        self._hops = self._carried_hops = 0
+        self._hops = self._carried_hops = self._checked_hops = 0
         buffers = self.detector.buffers
         # Bound once, because on MicroPython each look-up takes time and a bound method is an allocation.
         self._parts = node.board.read_hop, self.detector.hear, self.health.counts, buffers.meter, buffers.gate
@@ -67,8 +67,10 @@ class Listener:
 
     def check_health(self) -> None:
         """Call it once a second."""
+        starved, self._checked_hops = self._hops == self._checked_hops, self._hops
         if self.health.judge_second(self.detector.buffers.history[HOP]):
-            self.interrupt()
+            if starved:  # without frames, an open event would never end
+                self.interrupt()
             if self.health.flat_s % _REVIVAL_S == 0:
                 self._node.stop_microphone()
 

@@ -185,8 +185,6 @@ class Simulation:
 
 
 class _Port:
-    in_waiting = 0
-
     def __init__(self, simulation):
         self._simulation = simulation
 
@@ -194,10 +192,8 @@ class _Port:
         self._simulation.board.incoming += self._simulation.mangle(data)
 
     def read(self, size):
-        simulation = self._simulation
-        if not simulation.board.outgoing:
-            simulation.step()
-        return simulation.mangle(simulation.board.outgoing.popleft()) if simulation.board.outgoing else b""
+        outgoing = self._simulation.board.outgoing
+        return self._simulation.mangle(outgoing.popleft()) if outgoing else b""
 
     def close(self):
         pass

@@ -80,10 +80,15 @@ def test_a_senseless_request_is_refused_and_the_node_listens_on(sim, flashed, op
         assert (node.status().state, sim.board.resets) == ("listening", 0)
 
 
-def test_a_stock_boards_echo_is_no_answer(sim):
-    sim.step = lambda: (sim.board.write_port(bytes(sim.board.incoming) + b">>> "), sim.board.incoming.clear())
-    with pytest.raises(NoAnswer, match="boltear flash"):
-        boltear.connect(PORT, timeout_s=1)
+def test_a_stock_boards_echo_is_no_answer():
+    with pytest.raises(NoAnswer, match=r"echoes.*boltear flash"):
+        boltear.connect("loop://")
+
+
+def test_silence_is_no_answer(sim):
+    sim.mangle = lambda data: b""
+    with pytest.raises(NoAnswer, match="simulated: no boltear node answered in 10 s"):
+        boltear.connect(PORT)
 
 
 def test_a_node_of_another_protocol_version_is_named(sim):

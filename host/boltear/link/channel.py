@@ -12,9 +12,12 @@ from boltear.errors import BoltearError
 from boltear_core import wire
 
 DEFAULT_BAUD = 115_200
-_READ_S = 0.05
+_POLL_S = 0.002  # not every kind of port can say how many bytes wait, so reads never block
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 3
+_ECHO_BYTES = 16
+
+Reply = tuple[dict[str, Any], bytes]
 
 # The makers of the boards' USB interfaces: Raspberry Pi, Espressif, MicroPython, Silicon Labs, WCH, FTDI.
 _BOARD_VENDORS = {0x2E8A, 0x303A, 0xF055, 0x10C4, 0x1A86, 0x0403}
@@ -31,8 +34,6 @@ class NoAnswer(LinkError):
 class Port(Protocol):
     """The part of pyserial's interface that the link uses."""
 
-    @property
-    def in_waiting(self) -> int: ...
     def read(self, size: int, /) -> bytes: ...
     def write(self, data: bytes, /) -> int | None: ...
     def close(self) -> None: ...
@@ -61,7 +62,7 @@ def find_port(port: str | None) -> str:
 
 def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
     try:
-        port = serial.serial_for_url(name, baud, timeout=_READ_S, write_timeout=5, exclusive=True)
+        port = serial.serial_for_url(name, baud, timeout=0, write_timeout=5, exclusive=True)
     except (OSError, ValueError) as error:
         cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         if "lock" in str(error):
@@ -85,7 +86,7 @@ class Channel:
         # A reply to an earlier program's request may still be on its way.
         self._number = int.from_bytes(os.urandom(4))
 
-    def ask(self, op: str, data: bytes = b"", **fields: Any) -> tuple[dict[str, Any], bytes]:
+    def ask(self, op: str, data: bytes = b"", **fields: Any) -> Reply:
         """The reply's fields and data. The node may get the request more than once."""
         self._number = (self._number + 1) % 2**32
         # MicroPython's JSON does not join surrogate pairs, so text goes as UTF-8.
@@ -95,7 +96,7 @@ class Channel:
         while time.monotonic() < deadline:
             try:
                 self._port.write(request)
-                reply = self._await_reply(patience_s, deadline)
+                reply = self._await_reply(request, patience_s, deadline)
             except OSError as error:
                 raise LinkError(f"{self.name}: the link broke ({error}). Check the cable.") from error
             if reply and "error" in reply[0]:
@@ -105,8 +106,8 @@ class Channel:
             patience_s = min(1.5 * patience_s, _LAST_RETRY_S)
         if self._version not in (wire.VERSION, b""):
             raise NoAnswer(
-                f"{self.name}: the node speaks version {repr(self._version)[2:-1]} of the protocol, and this "
-                f"boltear speaks {wire.VERSION.decode()}. Use the same boltear at both ends, or `boltear flash`."
+                f"{self.name}: the node speaks version {repr(self._version)[2:-1]} of the protocol, not "
+                f"{wire.VERSION.decode()}. Use the same boltear at both ends, or run `boltear flash`."
             )
         raise NoAnswer(
             f"{self.name}: no boltear node answered in {self.timeout_s:g} s. Check the port and the cable. "
@@ -117,13 +118,20 @@ class Channel:
         with suppress(OSError):
             self._port.close()
 
-    def _await_reply(self, patience_s: float, deadline: float) -> tuple[dict[str, Any], bytes] | None:
+    def _await_reply(self, request: bytes, patience_s: float, deadline: float) -> Reply | None:
         """None after a damaged frame or `patience_s` of silence."""
-        heard = time.monotonic()
+        heard, recent = time.monotonic(), b""
         while time.monotonic() < min(heard + patience_s, deadline):
-            data = self._port.read(max(1, self._port.in_waiting))
-            if data:
-                heard = time.monotonic()
+            data = self._port.read(wire.MAX_REPLY)
+            if not data:
+                time.sleep(_POLL_S)
+                continue
+            heard, recent = time.monotonic(), recent[-_ECHO_BYTES:] + data
+            if request[:_ECHO_BYTES] in recent:
+                raise NoAnswer(
+                    f"{self.name}: it echoes, as MicroPython's prompt does, so no node is running there. "
+                    "Set the board up with `boltear flash`."
+                )
             frames = self._frames.feed(data)
             if frames:
                 self._version = frames[-1][:1]

@@ -1,14 +1,17 @@
-"""An hour of storm on real 32-bit MicroPython, with a Pico's heap and flash times, and a host now and then."""
+"""The node on real 32-bit MicroPython, with a Pico's heap and flash times, and a host now and then."""
 
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import soundfile
 
 import boltear
 from boltear.export.bundle import build_bundle
+from boltear.export.mpy import compile_mpy
 from boltear.export.runtime import runtime_files
 from boltear.link import client, flash
 from node.simulation import words
@@ -18,11 +21,10 @@ from tiny_sound import tiny_model
 pytestmark = pytest.mark.system
 
 LOOP_S = 12.8
+SOUND = words(LOOP_S, [(1, 1.6), (4, 7), (10, 10.5)])
 
 
 class Pipes:
-    in_waiting = 0
-
     def __init__(self, process):
         self._process = process
 
@@ -45,7 +47,7 @@ class Pipes:
 
 @pytest.fixture
 def pipes(tmp_path, monkeypatch):
-    files = runtime_files(I386) | {"sound": words(LOOP_S, [(1, 1.6), (4, 7), (10, 10.5)])}
+    files = runtime_files(I386) | {"sound": SOUND}
     files |= {
         name: Path(__file__).with_name(name).read_bytes() for name in ("hour_board.py", "virtual_board.py")
     }
@@ -65,7 +67,7 @@ def pipes(tmp_path, monkeypatch):
         process.kill()
 
 
-def test_nothing_leaks_and_every_loss_is_counted(pipes, tmp_path):
+def test_in_an_hour_of_storm_nothing_leaks_and_every_loss_is_counted(pipes, tmp_path):
     boltear.flash(tiny_model(), "pipes")
     start, hops_at_start, *_ = pipes.stay_away(1)
     first = boltear.pull("pipes", tmp_path / "db")
@@ -86,3 +88,18 @@ def test_nothing_leaks_and_every_loss_is_counted(pipes, tmp_path):
     assert sum(len(visit.events) for visit in visits) == pytest.approx(3 * elapsed_s / LOOP_S, abs=12)
     assert not any(visit.has_fault or visit.has_gap for visit in visits)
     assert visits[-1].status.anchor.boot == first.status.anchor.boot
+
+
+def test_a_recording_is_a_run_of_the_microphones_samples(pipes, tmp_path):
+    take = boltear.record(tmp_path / "data", "wind", seconds=3, port="pipes")
+    recorded = soundfile.read(take.path, dtype="int16")[0].astype("<i4") << 16
+    assert len(recorded) == 60_000 and recorded.tobytes() in SOUND
+
+
+def test_a_model_that_raises_is_rolled_back_with_the_place(pipes, monkeypatch):
+    node = boltear.flash(tiny_model(), "pipes", name="é 🔩")
+    broken = replace(build_bundle(tiny_model(), I386), content=compile_mpy("\n[][0]", "model.py", "x86"))
+    monkeypatch.setattr(flash, "build_bundle", lambda *_: broken)
+    with pytest.raises(boltear.BoltearError, match=r"IndexError.*model.py, line 2"):
+        boltear.flash(tiny_model("buzz"), "pipes", name="other")
+    assert boltear.status("pipes").identity == node and node.name == "é 🔩"
