@@ -72,13 +72,15 @@ class Screen:
 
     def _nodes(self, nodes: list[NodeView]) -> Table:
         table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
-        for column in ("node", "level, dBFS", "hears", "last event", "last alarm", "health"):
-            table.add_column(column, no_wrap=True, max_width=24 if column == "node" else None)
+        for column in ("node", "health", "level, dBFS", "hears"):
+            table.add_column(column, no_wrap=True, max_width=24)
+        for column in ("last alarm", "last event"):  # on a narrow terminal, these give way
+            table.add_column(_text(column))
         for view in nodes:
             event, alarm = self._last_event.get(view.node_id or ""), self._last_alarm.get(view.node_id)
-            last_alarm = _text(_ago(alarm), "bold red" if alarm else "")
+            now = _health(view), _meter(view), _sound(view)
             table.add_row(
-                _text(view.name), _meter(view), _sound(view), _text(_ago(event)), last_alarm, _health(view)
+                _text(view.name), *now, _text(_ago(alarm), "bold red" * bool(alarm)), _text(_ago(event))
             )
         return table
 

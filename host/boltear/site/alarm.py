@@ -55,7 +55,7 @@ class Episode:
     def reboot(self, boot: int, start_ms: int, silence_s: float) -> None:
         """The next event is the first of another boot, `silence_s` after the last one ended."""
         if self.recent_ms and math.isfinite(silence_s):
-            shift_ms = start_ms - max(silence_s, 0) * 1000 - self.recent_ms[-1][1]
+            shift_ms = start_ms - max(silence_s * 1000, start_ms) - self.recent_ms[-1][1]
             self.recent_ms = [(start + shift_ms, end + shift_ms) for start, end in self.recent_ms]
         else:
             self.recent_ms = []

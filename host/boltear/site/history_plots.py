@@ -64,7 +64,10 @@ def _draw_events(axes: "Axes", tally: Tally, alerts: Sequence[Alert], edges: np.
     # Of events that would share a dot, one is enough.
     cells = np.searchsorted(edges, starts) * 1000 + np.rint(20 * np.log10(lengths_s)).astype(int)
     shown = np.unique(cells, return_index=True)[1]
-    axes.plot(_days(starts[shown]), lengths_s[shown], ".", color=_RATTLE, ms=4, label="event", clip_on=False)
+    if len(shown):
+        axes.plot(
+            _days(starts[shown]), lengths_s[shown], ".", color=_RATTLE, ms=4, label="event", clip_on=False
+        )
     _hatch(axes, events.uncertain(), span_utc, _RATTLE, "events, time only bounded")
     for label, marker, color, kinds in (
         ("alarm", "v", _ALARM, {"alarm"}),

@@ -57,7 +57,7 @@ def _verdict(
     listened_s = sum(each.listened_s for each in tallies)
     if alarmed:
         count = count_text(sum(_alarms(each, alerts) for each in tallies), "alarm")
-        lines = [f"{count}, at {', '.join(alarmed)}. {count_text(events, 'event')} in all."]
+        lines = [f"{count}, at {'; '.join(alarmed)}. {count_text(events, 'event')} in all."]
     elif events:
         lines = [
             f"{count_text(events, 'event')}, and no new alarm, in {duration_text(listened_s)} of listening."
@@ -71,13 +71,13 @@ def _verdict(
     else:
         lines = ["No listening is known in this period, so it says nothing about the joints."]
     if ongoing := [each.node.name for each in tallies if each.node.ongoing_s]:
-        lines.append(f"Still rattling at the last contact: {', '.join(ongoing)}.")
+        lines.append(f"Still rattling at the last contact: {'; '.join(ongoing)}.")
     if faulty := [
         f"{each.node.name} ({', '.join(each.node.faults)})" for each in tallies if each.node.faults
     ]:
-        lines.append(f"Faults at the last contact: {', '.join(faulty)}.")
+        lines.append(f"Faults at the last contact: {'; '.join(faulty)}.")
     if thin := [each for each in tallies if each.listened_share < _WELL_COVERED]:
-        shares = ", ".join(f"{each.node.name} ({share_text(each.listened_share)})" for each in thin)
+        shares = "; ".join(f"{each.node.name} ({share_text(each.listened_share)})" for each in thin)
         lines.append(
             f"Known to have listened for less than {share_text(_WELL_COVERED)} of the time: {shares}."
         )
@@ -154,7 +154,7 @@ def _node_sentences(each: Tally) -> list[str]:
             f"{duration_text(unlisted_s)} of rattling had not ended, or the node dropped its events."
         )
     elif not count and each.listened_s:
-        lines.append("It heard no such event.")
+        lines.append("It found no event in that time.")
     if each.unvisited_s > 60:
         lines.append(f"Nothing is known of the last {duration_text(each.unvisited_s)}.")
     return [*lines, f"Hardware id {each.node.id}."]

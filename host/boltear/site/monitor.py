@@ -131,10 +131,14 @@ class Monitor:
     def _watch(self, store: Store) -> None:
         """Give each port a thread, and notice silences."""
         while not self._stopping.is_set():
-            for port in self._ports or attached_boards():
+            ports = self._ports or attached_boards()
+            for port in ports:
                 if port not in self._threads or not self._threads[port].is_alive():
                     self._start(port, self._follow, port)
             with self._lock:
+                # A board that was plugged in again may have left its port for good.
+                sources = {*ports, str(self.broker)}
+                self.problems = {key: text for key, text in self.problems.items() if key in sources}
                 overdue = time.monotonic() - self._quiet_after_s
                 for key, view in self._views.items():
                     if not view.quiet and view.heard_monotonic_s < overdue:

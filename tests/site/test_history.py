@@ -1,0 +1,162 @@
+"""`events`: its filters, its rows and its report."""
+
+import csv
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boltear import BoltearError, Filter, history_report, stored_events
+from boltear.site.tally import Spans
+from boltear.site.times import DAY_S
+from scripted_node import ScriptedNode
+from site_rig import rows, run
+
+HOSTILE = "=<b>'; DROP TABLE events; $x^$ \x1b[2J"
+
+
+@pytest.fixture
+def site(node, call_on, db):
+    """Leg A rattles at noon on 1 January, over the midnight after, and unseen between the 3rd and the 6th."""
+    other, calm = ScriptedNode(HOSTILE, node.utc_s, label="clank"), ScriptedNode("calm", node.utc_s)
+    call_on(node)
+    node.listen(DAY_S / 2)
+    node.rattle(1)
+    node.listen(DAY_S / 2 - 11)
+    node.rattle(20)
+    node.listen(DAY_S)
+    node.reboot(DAY_S)
+    node.rattle(2)
+    node.reboot(2 * DAY_S)
+    other.listen(9 * DAY_S)
+    other.rattle(1)
+    calm.listen(10 * DAY_S)
+    for each in node, other, calm:
+        call_on(each)
+    return db
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ["rattle 0", "rattle 1", "rattle 2", "clank 0"]),
+        ({"node": "leg A"}, ["rattle 0", "rattle 1", "rattle 2"]),
+        ({"node": [HOSTILE, "calm"]}, ["clank 0"]),
+        ({"node": b"leg A".hex(), "until": "2026-01-01T13:00"}, ["rattle 0"]),
+        ({"label": "clank"}, ["clank 0"]),
+        ({"label": "rain"}, []),
+        ({"until": "2026-01-01"}, ["rattle 0", "rattle 1"]),
+        ({"until": "2026-01-01T12:30+01:00"}, []),
+        ({"since": "2026-01-02", "until": "2026-01-02T23:00"}, ["rattle 1"]),
+        ({"since": "2026-01-03T12:00", "until": "2026-01-03T12:01"}, ["rattle 2"]),
+        ({"since": "2026-01-05", "until": "2026-01-05"}, ["rattle 2"]),
+        ({"since": "2026-01-07"}, ["clank 0"]),
+        ({"since": "1h"}, []),
+    ],
+)
+def test_filters_keep_whatever_may_lie_in_the_period(site, options, expected):
+    assert [f"{event.label} {event.seq}" for event in stored_events(site, Filter.of(**options))] == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"node": "leg a"}, "no node called 'leg a'.*leg A"),
+        ({"since": "01/02/2026"}, "not a time"),
+        ({"since": "99999999999d"}, "not a time"),
+        ({"since": "1d", "until": "2d"}, "Swap"),
+    ],
+)
+def test_a_mistaken_filter_does_not_read_as_a_calm_site(site, options, message):
+    with pytest.raises(BoltearError, match=message):
+        stored_events(site, Filter.of(**options))
+
+
+def test_a_moved_node_leaves_its_events_with_the_old_joint(site, node, call_on):
+    node.identity = replace(node.identity, name="leg B")
+    node.listen(600)
+    node.rattle(1)
+    call_on(node)
+    assert [event.node for event in stored_events(site, Filter.of("leg A"))] == ["leg A"] * 3
+    assert [event.node for event in stored_events(site, Filter.of("leg B"))] == ["leg A"] * 3 + ["leg B"]
+
+
+def test_rows(site):
+    last = rows(run("events", "--db", site, "--format", "jsonl", "--last", 2).stdout)
+    assert [(row["node"], row["time"]) for row in last] == [
+        ("leg A", None),
+        (HOSTILE, "2026-01-10T00:00:00.000Z"),
+    ]
+    table = run("events", BOLTEAR_DB=str(site)).stdout
+    assert "earliest" in table and "2026-01-02T23:59" in table and "\x1b" not in table
+    alerts = csv.DictReader(run("events", "--db", site, "--alerts", "--format", "csv").stdout.splitlines())
+    assert [(row["kind"], row["time"]) for row in alerts] == [("alarm", "2026-01-02T00:00:00.000Z")]
+
+
+def test_a_long_table_says_that_it_is_cut(node, call_on, db):
+    for _ in range(1001):
+        node.rattle(1)
+    node.rattle(70, ends=False)
+    call_on(node)
+    result = run("events", "--db", db)
+    assert len(result.stdout.splitlines()) == 1 + 1000 and "the last 1,000" in result.stderr
+    assert "still hearing rattle" in result.stderr
+
+
+def test_rows_need_no_numerical_library(site):
+    script = (
+        "import atexit, sys, boltear.cli; atexit.register(lambda: print(*sys.modules)); boltear.cli.main()"
+    )
+    for command in ["events", "--db", site], ["pull", "--db", site, "--port", site.parent / "no port"]:
+        loaded = subprocess.run(
+            [sys.executable, "-c", script, *command], capture_output=True, text=True
+        ).stdout
+        assert "boltear.site.history" in loaded and not {"numpy", "numba"} & set(loaded.split())
+
+
+def test_the_report_tells_calm_from_not_listening(site):
+    calm = history_report(site, Filter.of("calm", until="2026-01-10"))
+    assert calm.verdict[0] == "No rattle heard in 10.0 days of listening."
+    assert [row[0] for row in calm.sections[0].parts[0].rows] == [HOSTILE, "calm", "leg A"]
+    unvisited = history_report(site, Filter.of("calm", since="2026-02-01"))
+    assert unvisited.verdict[0].startswith("No listening is known")
+    patchy = history_report(site, Filter.of("leg A", since="2026-01-01", until="2026-01-04"))
+    assert patchy.verdict[0] == "1 alarm, at leg A. 3 events in all."
+    assert "leg A (50%)" in patchy.verdict[1]
+    with pytest.raises(BoltearError, match="No node listens for 'ratle'"):
+        history_report(site, Filter.of(label="ratle"))
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_the_report_never_calls_unlisted_rattling_calm(node, call_on, db, ends):
+    node.rattle(5, ends=ends)
+    node.oldest["events"] = int(ends)
+    call_on(node)
+    assert history_report(db).verdict[0].startswith("Rattling was heard")
+
+
+def test_the_page_keeps_names_as_text(site, tmp_path):
+    result = run("events", "--db", site, "--report", tmp_path / "site.html")
+    page = (tmp_path / "site.html").read_text(encoding="utf-8")
+    assert result.returncode == 0 and "Warning" not in result.stderr
+    assert page.count("<img") == 6 and "=&lt;b&gt;" in page and "<b>" not in page
+    assert run("events", "--db", site, "--report", site).returncode == 1
+    assert len(list(stored_events(site))) == 4
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 100), st.sampled_from([0, 0, 3, 30]), st.integers(1, 25)), max_size=8)
+)
+def test_each_bin_gets_what_surely_lies_in_it(items):
+    table = np.array([(start, start + doubt, length, length / 2) for start, doubt, length in items], float)
+    edges = np.arange(10.0, 120, 10)
+    expected = np.zeros(len(edges) - 1)
+    for start, doubt, length in items:
+        overlap = (np.minimum(start + length, edges[1:]) - np.maximum(start, edges[:-1])).clip(0)
+        held = (edges[:-1] <= start) & (start + doubt + length <= edges[1:])
+        expected += (held * length if doubt else overlap) / 2
+    assert Spans.from_rows(table.reshape(-1, 4)).per_bin(edges) == pytest.approx(expected)

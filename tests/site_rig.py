@@ -1,0 +1,139 @@
+"""Real parts for the site's tests: the command line, flashed emulators, and mosquitto on loopback."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import soundfile
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+
+import boltear
+from tiny_sound import RATE_HZ, scene, tiny_model
+
+COMMAND = [sys.executable, "-m", "boltear"]
+
+
+def run(*arguments, **environment):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def rows(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def wait_until(condition, timeout_s=90):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+def write_scene(path, seconds, bursts=(), silent_s=0):
+    sound = scene(seconds, bursts)
+    sound[len(sound) - silent_s * RATE_HZ :] = 0
+    soundfile.write(path, sound, RATE_HZ, "PCM_16")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+class Joint:
+    """An emulated node that keeps its name, flash and port across power cuts."""
+
+    def __init__(self, folder, name):
+        self.name, self.state = name, folder / f"state-{name.encode().hex()}"
+        self.port = f"socket://127.0.0.1:{free_port()}" if os.name == "nt" else f"{self.state}.port"
+        self.emulator = None
+
+    def start(self, sound=None, fast=True):
+        new = not self.state.exists()
+        self.emulator = boltear.Emulator(sound, state=self.state, fast=fast, port=self.port)
+        if new:
+            boltear.flash(tiny_model(), self.port, name=self.name)
+        return self
+
+    def cut_power(self):
+        if self.emulator:
+            self.emulator.cut_power()
+        self.emulator = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.cut_power()
+
+
+class Mosquitto:
+    """It keeps nothing across a restart, which is the hardest case for the outbox."""
+
+    def __init__(self, folder, *settings):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self._config = folder / "mosquitto.conf"
+        lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1", "log_dest none"]
+        self._config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
+
+    def start(self):
+        program = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+        self._process = subprocess.Popen([program, "-c", self._config])
+        wait_until(self._is_listening)
+        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def _is_listening(self):
+        assert self._process.poll() is None, "mosquitto has failed"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Subscriber:
+    """It reconnects by itself."""
+
+    def __init__(self, port, topic="boltear/#", *, login=(), tls=None):
+        self.messages = []
+        subscribed = threading.Event()
+        self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
+        client.on_connect = lambda *_: client.subscribe(topic, qos=1)
+        client.on_subscribe = lambda *_: subscribed.set()
+        client.on_message = lambda _c, _u, m: self.messages.append(
+            {"topic": m.topic, **json.loads(m.payload)}
+        )
+        client.reconnect_delay_set(1, 2)
+        if login:
+            client.username_pw_set(*login)
+        if tls:
+            client.tls_set_context(tls)
+        client.connect("127.0.0.1", port)
+        client.loop_start()
+        assert subscribed.wait(60)
+
+    def of_kind(self, kind):
+        return [message for message in self.messages if message["kind"] == kind]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._client.disconnect()
+        self._client.loop_stop()
