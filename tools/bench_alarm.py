@@ -18,6 +18,7 @@ import soxr
 
 from boltear.evaluation import group_folds
 from boltear.methods import TrainOptions, sound
+from boltear.methods.sound.checks import checked_clips
 from boltear.methods.sound.clips import Clip, load_clips
 from boltear.methods.sound.events import SoundEvent, events_from_votes, find_events
 from boltear.methods.sound.model import EventRule, SoundModel
@@ -101,13 +102,14 @@ def main() -> None:
     parser.add_argument("--no-unheard", action="store_true", help="keep it unseen while changing the recipe")
     given = parser.parse_args()
     dataset = load_dataset(given.recordings / "site-sounds")
-    clips = load_clips(dataset)
+    clips, _ = checked_clips(dataset, "rattle")  # groups that share a recording become one
+    example_of = {example.recording.name: example for example in dataset.examples}
     unheard = [] if given.no_unheard else load_clips(load_dataset(given.recordings / "unheard"))
     fold_of = group_folds([clip.label for clip in clips], [clip.group for clip in clips], 3, given.seed)
 
     totals = {"boltear": Counter[str](), "high-band energy": Counter[str]()}
     for fold in range(3):
-        training = tuple(example for example, k in zip(dataset.examples, fold_of, strict=True) if k != fold)
+        training = tuple(example_of[clip.name] for clip, k in zip(clips, fold_of, strict=True) if k != fold)
         options = TrainOptions(recipe=given.recipe, seed=given.seed, target="rattle")
         model = SoundModel.from_model(sound.train(replace(dataset, examples=training), options, SILENT)[0])
         print(f"Fold {fold}: {model.rule}, {model.alarm.trees} trees, {' '.join(model.alarm.features)}")

@@ -1,6 +1,7 @@
 """One label for a whole recording."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def classify_recording(model: SoundModel, recording: Recording) -> Verdict:
 
 def judge_sound(model: SoundModel, blocks: Iterable[np.ndarray]) -> Verdict:
     """The target if `detect` would find it. Otherwise, the other label with most votes over all frames."""
-    naming = model.naming or model.alarm
+    naming = model.naming or replace(model.alarm, gate_margin=0)
     stream, votes = naming.stream(), np.zeros(len(naming.labels), np.int64)
 
     def counted() -> Iterator[np.ndarray]:

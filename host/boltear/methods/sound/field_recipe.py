@@ -53,11 +53,10 @@ class _Rows:
     def of(cls, parts: Sequence[FoldRows]) -> "_Rows":
         values = np.vstack([part.rows for part in parts])
         classes = np.concatenate([part.classes for part in parts])
+        # If some groups do not ring like the others, a brief rattle must count whatever its resonances.
         match = values[:, CANDIDATES.index("modes")]
-        if np.median(match[classes == TARGET]) <= np.percentile(match[classes != TARGET], 95):
-            classes[classes == SIMILAR] = (
-                TARGET  # the groups share no resonances, so moving them changes nothing
-            )
+        if np.percentile(match[classes == TARGET], 10) <= np.percentile(match[classes != TARGET], 95):
+            classes[classes == SIMILAR] = TARGET
         return cls(values, classes, np.repeat(range(len(parts)), [len(part.rows) for part in parts]))
 
     @property
