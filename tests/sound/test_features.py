@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -105,3 +107,12 @@ def test_gain_clips_rather_than_wraps():
     expected = (to_words(sound) >> 14).clip(-32768, 32767)
     assert list(buffers.history[HOP:]) == expected.tolist()
     assert buffers.meter[CLIPPED] == np.isin(expected, (-32768, 32767)).sum() > 100
+
+
+def test_feature_values_never_change():
+    """Stored models hold thresholds on these integers. A feature that must change needs a new name."""
+    steps = np.arange(6000)
+    sound = (steps * steps * 7919 % 2001 - 1000) * (1 + steps // 700 % 5) / 32768
+    modes = [bin_ * 37 % 51 - 25 for bin_ in range(MODE_BINS)]
+    values = FrameStream(build_tables(FEATURES, modes)).feed(sound).features
+    assert zlib.crc32(values[:, :66].astype("<i4").tobytes()) == 0x722D4946
