@@ -47,20 +47,19 @@ class Sampler:
     records: Records
     recipe: Recipe
     seed: int
-    max_span: int = MAX_SPAN
 
     @property
     def longest(self) -> int:
         """The shortest record's length, unless that record is a stray far shorter than most."""
         lengths = self.records.lengths
-        return int(min(max(lengths.min(), np.median(lengths) // 4), self.max_span))
+        return int(min(max(lengths.min(), np.median(lengths) // 4), MAX_SPAN))
 
     def batch(self, number: int, count: int = BATCH) -> Candidates:
         """The first `count` candidates of a batch, less any flat ones. They share a channel and a size."""
         random = np.random.default_rng([self.seed, number])
         channel = int(random.integers(len(self.records.channels)))
         series = self.records.channels[channel]
-        length, dilation = self._size(random, dilated=number % 2 == 1)
+        length, dilation = self.size(random, odd=number % 2 == 1)
         points = np.arange(length) * dilation
         sources = random.choice(np.flatnonzero(series.lengths > points[-1]), BATCH)
         # The first of these windows is the candidate. The rest show what is usual in its record.
@@ -70,19 +69,23 @@ class Sampler:
         places["length"], places["dilation"] = length, dilation
         if self.recipe == "field":
             _adapt(places, starts, series.values[(series.starts[sources, None] + starts)[..., None] + points])
-        shapes = np.array([cut(series, place) for place in places[:count]])
+        shapes = z_normalise(series.values[(series.starts[sources] + places["start"])[:count, None] + points])
         shaped = shapes.any(axis=1)
         places = places[:count][shaped]
         found = series.match(shapes[shaped], dilation, places["radius"] if self.recipe == "field" else None)
         return Candidates(places, found.distance.astype(np.float32), found.occurrence.astype(np.float32))
 
-    def _size(self, random: np.random.Generator, *, dilated: bool) -> tuple[int, int]:
-        """A length and a dilation."""
+    def size(self, random: np.random.Generator, *, odd: bool) -> tuple[int, int]:
+        """A length and a dilation. Odd and even batches are of two sorts."""
         longest = self.longest
         if self.recipe == "paper":
-            return int(random.integers(MIN_LENGTH, longest + 1)), 1
+            # Drawn evenly, nearly all lengths are too long to recur in vibration. So half favour short ones.
+            length = (
+                _log_uniform(random, MIN_LENGTH, longest) if odd else random.integers(MIN_LENGTH, longest + 1)
+            )
+            return int(length), 1
         low, high = _FIELD_LENGTHS[0], min(_FIELD_LENGTHS[1], longest)
-        if dilated:
+        if odd:
             length = int(random.choice(_DILATED_LENGTHS))
             widest = (max(high, longest // 16) - 1) // (length - 1)
             if widest > 1:

@@ -72,17 +72,22 @@ class Series:
         count, length = shapes.shape
         span = (length - 1) * dilation + 1
         size, tiles = self._tiles(records, span)
-        kernels = np.zeros((count, 1, size), np.float32)
-        kernels[:, 0, :span:dilation] = shapes / np.sqrt(length)
+        kernels = np.zeros((count, size), np.float32)
+        kernels[:, :span:dilation] = shapes / np.sqrt(length)
         spectra = scipy.fft.rfft(kernels).conj()
         # No correlation shows how far a flat shape is, so its bounds are widened to rule out nothing.
         doubts = np.where(shapes.any(axis=1), 0, 2).astype(np.float32)
-        step = max(_CHUNK_VALUES // (count * size), 4)  # the FFT works on four rows at once
+        step = min(max(_CHUNK_VALUES // (max(count, 4) * size), 1), len(tiles))
+        # Allocated once: fresh memory costs more in page faults than the FFT itself does.
+        products = np.empty((step, count, size // 2 + 1), np.complex64)
+        dots: np.ndarray = np.empty((step, count, size), np.float32)
+        unit, scale, low, high = np.empty((4, step, size), np.float32)
         for first in range(0, len(tiles), step):
             chunk = tiles[first : first + step]
-            unit, scale, low, high = np.zeros((4, len(chunk), size), np.float32)
+            used = slice(len(chunk))
             _prepare(self.values, chunk, length, dilation, unit, scale, low, high)
-            dots = scipy.fft.irfft(spectra * scipy.fft.rfft(unit), size, overwrite_x=True)
+            np.multiply(scipy.fft.rfft(unit[used])[:, None], spectra, out=products[used])
+            np.fft.irfft(products[used], size, out=dots[used])
             _reduce(self.values, chunk, shapes, doubts, dilation, levels, dots, scale, low, high, *found)
 
     def _tiles(self, records: np.ndarray, span: int) -> tuple[int, np.ndarray]:
@@ -136,6 +141,7 @@ def _prepare(
         for i in range(len(tile)):
             energy += (tile[i] - mean) ** 2
         gain = 1 / np.sqrt(energy) if energy > 0 else 0.0
+        unit[t, len(tile) :] = 0
         for i in range(len(tile)):
             value = (tile[i] - mean) * gain
             unit[t, i] = value
@@ -160,21 +166,23 @@ def _prepare(
 
 
 @_vectorised
-def _squared_distance(shape: np.ndarray, window: np.ndarray, dilation: int) -> float:
-    """Of a z-normalised shape from the window that opens `window`."""
-    length, origin = len(shape), window[0]
+def _squared_distance(shape: np.ndarray, values: np.ndarray, dilation: int, window: np.ndarray) -> float:
+    """Of a z-normalised shape from the window that opens `values`. `window` is room to work in."""
+    length = len(shape)
     mean = energy = total = 0.0
-    step = np.uint64(dilation)  # unsigned indices need no check for wrapping
+    # The offset comes off exactly, in a loop of its own where no reordering can mix it with the mean.
     for i in range(length):
-        mean += window[np.uint64(i) * step] - origin
+        window[i] = values[i * dilation] - values[0]
+    for i in range(length):
+        mean += window[i]
     mean /= length
     for i in range(length):
-        energy += (window[np.uint64(i) * step] - origin - mean) ** 2
+        energy += (window[i] - mean) ** 2
     if energy == 0:
         return 1.0 if shape.any() else 0.0
     gain = np.sqrt(length / energy)
     for i in range(length):
-        total += ((window[np.uint64(i) * step] - origin - mean) * gain - shape[i]) ** 2
+        total += ((window[i] - mean) * gain - shape[i]) ** 2
     return total / length
 
 
@@ -195,11 +203,12 @@ def _reduce(
     counts: np.ndarray,
 ) -> None:
     """Fold each tile's windows into its record's least squared distance, and its count of close windows."""
+    room = np.empty(shapes.shape[1])
     for t in range(len(tiles)):
         record, start, offset, windows = tiles[t, 0], tiles[t, 1], tiles[t, 2], tiles[t, 3]
         scales, lows, highs = scale[t], low[t], high[t]
         for s in range(len(shapes)):
-            dot, doubt, level = dots[s, t], doubts[s], np.float32(levels[s])
+            dot, doubt, level = dots[t, s], doubts[s], np.float32(levels[s])
             peak, surely, perhaps = np.int32(-8 * _FIXED), np.int32(0), np.int32(0)
             for i in range(windows):
                 lower = dot[i] * scales[i] + lows[i] - doubt
@@ -210,7 +219,7 @@ def _reduce(
             for i in range(windows if perhaps > surely else 0):
                 estimate = dot[i] * scales[i]
                 if estimate + lows[i] - doubt <= level <= estimate + highs[i] + doubt:
-                    exact = _squared_distance(shapes[s], values[offset + i :], dilation)
+                    exact = _squared_distance(shapes[s], values[offset + i :], dilation, room)
                     counts[s, record] += 1 - exact / 2 > levels[s]
             best, floor = squared[s, record], np.float32((peak - 1) / _FIXED)
             for first in range(0, windows, _STRETCH):
@@ -225,7 +234,7 @@ def _reduce(
                 for j in stretch:
                     upper = dot[j] * scales[j] + highs[j] + doubt
                     if upper >= floor and upper > 1 - best / 2 and best > _PERFECT:
-                        exact = _squared_distance(shapes[s], values[offset + np.int64(j) :], dilation)
+                        exact = _squared_distance(shapes[s], values[offset + np.int64(j) :], dilation, room)
                         if exact < best:
                             best, position[s, record] = exact, start + np.int64(j)
             squared[s, record] = best

@@ -1,7 +1,7 @@
 """Score a recipe on records that neither its search nor its classifier has seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -58,7 +58,9 @@ def paper_training_sets(classes: np.ndarray, seed: int) -> list[np.ndarray]:
     return [training]
 
 
-def run_trial(table: Table, folds: Sequence[Selector], seed: int, *, compare: bool) -> Trial | None:
+def run_trial(
+    tables: Mapping[Selector, Table], folds: Sequence[Selector], seed: int, *, compare: bool
+) -> Trial | None:
     if not folds:
         return None
     truth = folds[0].classes
@@ -66,7 +68,7 @@ def run_trial(table: Table, folds: Sequence[Selector], seed: int, *, compare: bo
     rivals: dict[str, int] = {}
     alone: dict[Kind, int] = {}
     for fold in folds:
-        held = ~fold.training
+        table, held = tables[fold], ~fold.training
         features = table.values(fold.choose(table)).T
         shares[held] = _vote(features, fold, seed, voting.TREES)
         for name, called in _rival_calls(features, fold).items() if compare else ():

@@ -8,6 +8,7 @@ from scipy.special import stdtr
 from boltear_core.host import compiled
 
 ROUNDING = 1e-5  # differences this small in a feature say nothing about the structure
+_VALUES_AT_ONCE = 1 << 18
 _FALSE_DISCOVERIES = 0.2
 _FEWEST_PICKS = 100  # weak features still help when there are no strong ones
 
@@ -18,6 +19,10 @@ def information_gain(distances: np.ndarray, members: np.ndarray) -> tuple[np.nda
     `members` marks, row by row, the records of the class that is set against the rest.
     """
     count = distances.shape[1]
+    if len(distances) > 1 and distances.size > _VALUES_AT_ONCE:
+        halves = map(information_gain, np.array_split(distances, 2), np.array_split(members, 2))
+        gains, splits = map(np.concatenate, zip(*halves, strict=True))
+        return gains, splits
     order = np.argsort(distances, axis=1)
     ordered = np.take_along_axis(distances, order, axis=1)
     running = np.cumsum(np.take_along_axis(members, order, axis=1), axis=1)

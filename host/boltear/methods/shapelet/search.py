@@ -1,7 +1,7 @@
 """The search for shapelets, bounded by a count of candidates or by time.
 
 One search serves the model and all its held-out folds. A candidate is measured against every record once.
-Each fold then keeps its own best, judged on its own records, and only what some fold keeps stays in memory.
+Each fold then keeps its own best, judged on its own records, and the rest are forgotten.
 """
 
 import itertools
@@ -28,7 +28,7 @@ _STAGE = "Searching for shapelets"
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    candidates: Candidates  # those that any selector may still choose
+    shortlists: dict[Selector, Candidates]  # what each may still choose from
     drawn: int
 
 
@@ -52,7 +52,8 @@ def search(
     progress.step(_STAGE)
     # The first batch is outside the budget, as it may have to compile the kernels.
     drawn = int(min(BATCH, limit))
-    kept = _shortlisted(sampler.batch(0, drawn), selectors)
+    opening = sampler.batch(0, drawn)
+    kept = {selector: _shortlisted(opening, selector) for selector in selectors}
     began = time.monotonic()
 
     def measure(number: int) -> Candidates | None:
@@ -63,7 +64,7 @@ def search(
     with ThreadPoolExecutor(threads or joblib.cpu_count()) as pool:
         for first in itertools.count(1, _BATCHES_PER_ROUND):
             numbers = [n for n in range(first, first + _BATCHES_PER_ROUND) if n * BATCH < limit]
-            parts = [kept]
+            parts = []
             for batch in pool.map(measure, numbers):
                 if batch is None:
                     break
@@ -73,14 +74,14 @@ def search(
                     progress.step(_STAGE, drawn, count)
                 else:
                     progress.step(_STAGE, int(time.monotonic() - began), math.ceil(budget_s))
-            if len(parts) > 1:
-                kept = _shortlisted(Candidates.joined(parts), selectors)
-            if len(parts) <= _BATCHES_PER_ROUND:
+            if parts:
+                kept = {s: _shortlisted(Candidates.joined([old, *parts]), s) for s, old in kept.items()}
+            if len(parts) < _BATCHES_PER_ROUND:
                 break
     return Findings(kept, drawn)
 
 
-def _shortlisted(candidates: Candidates, selectors: Sequence[Selector]) -> Candidates:
+def _shortlisted(candidates: Candidates, selector: Selector) -> Candidates:
     table = Table(candidates, np.empty((0, candidates.distance.shape[1])))
-    rows = [rows for selector in selectors for rows in selector.shortlists(table).values()]
+    rows = list(selector.shortlists(table).values())
     return candidates[table.candidates_behind(np.concatenate(rows))]

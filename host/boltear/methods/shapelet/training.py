@@ -52,14 +52,17 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
     progress.step("Fitting the model")
     finest = spectrum.finest_division(sampler.longest) if recipe == "field" else 0
     bands = spectrum.features(records, finest).T if finest else np.empty((0, len(records)))
-    table = Table(found.candidates, bands, found.drawn)
+    tables = {selector: Table(kept, bands, found.drawn) for selector, kept in found.shortlists.items()}
+    table = tables[whole]
     rows = whole.choose(table)
     if not len(rows):
         raise BoltearError(
             f"{dataset.root}: none of {found.drawn:,} candidates reaches an information gain of {MIN_GAIN}. "
             "Search longer with --candidates, or use --recipe field."
         )
-    voter, influence = voting.fit(table.values(rows).T, classes, len(dataset.labels), recipe, seed)
+    voter, influence = voting.fit(
+        table.values(rows).T, classes, len(dataset.labels), recipe, seed, voting.TREES
+    )
     used = _best_first(table.candidates_behind(rows), table.candidates, whole)
     chosen = _cut_out(table.candidates[used], records, whole)
     columns = _renumbered(rows, used, table)
@@ -68,12 +71,12 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
     )
 
     progress.step("Scoring on held-out groups")
-    trial = held_out.run_trial(table, folds, seed, compare=options.compare)
+    trial = held_out.run_trial(tables, folds, seed, compare=options.compare)
     shares = trial.shares if trial else np.full((len(records), len(dataset.labels)), np.nan)
     training = Training(
         Assessment(classifier, dataset, records, shares),
         trial,
-        held_out.run_trial(table, random_split, seed, compare=options.compare),
+        held_out.run_trial(tables, random_split, seed, compare=options.compare),
         table.kinds()[rows],
         influence,
         lengths_tell,

@@ -39,7 +39,7 @@ class Voter:
 
 
 def fit(
-    features: np.ndarray, truth: np.ndarray, classes: int, recipe: Recipe, seed: int, trees: int = TREES
+    features: np.ndarray, truth: np.ndarray, classes: int, recipe: Recipe, seed: int, trees: int
 ) -> tuple[Voter, np.ndarray]:
     """A voter for (records, features), and each feature's share of its decisions."""
     import sklearn
