@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from boltear.boards import BOARDS
+from boltear.errors import BoltearError
 from boltear.link.client import connect
+from boltear.link.flash import flash
 from boltear.link.inquiries import bench
 from boltear.methods.sound.events import find_events
 from boltear.methods.sound.frames import to_words
@@ -36,6 +38,16 @@ def test_the_largest_forest_listens_with_30_kb_free():
         assert status.free_bytes >= 30_000 + OFFICIAL_FIRMWARE_BYTES
         assert bench(pico.port).free_bytes >= 30_000  # which loads more code, and a second detector
         assert not pico.resets
+
+
+def test_wrong_pins_fail_the_trial_boot_and_the_node_listens_on():
+    with Pico(flashed_files(tiny_model()), words=to_words(scene(1)) >> 2) as pico:
+        connect(pico.port, timeout_s=120).close()
+        with pytest.raises(BoltearError, match="runs on as it was: on a Pico, WS must be"):
+            flash(None, pico.port, pins=[2, 4, 5])
+        with connect(pico.port, timeout_s=120) as node:
+            status = listened(node, 0.2)
+    assert (status.identity.model, status.identity.settings["pins"]) == (tiny_model().digest, [16, 17, 18])
 
 
 def boltear(*arguments):
