@@ -28,6 +28,8 @@ class Listener:
         # Hops heard, in two parts, because the total outgrows a small integer in five months.
         self._hops = self._carried_hops = self._checked_hops = 0
         buffers = self.detector.buffers
+        # numba loads a kernel at its first call, which would lose sound later.
+        tally(self.health.counts, buffers.meter, buffers.gate)
         # Bound once, because on MicroPython each look-up takes time and a bound method is an allocation.
         self._parts = node.board.read_hop, self.detector.hear, self.health.counts, buffers.meter, buffers.gate
 

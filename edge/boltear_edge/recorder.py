@@ -39,6 +39,7 @@ class Recorder:
         self._history: Any = zeros(FRAME)
         self._meter: Any = zeros(METER_WORDS)
         self._block: Any = zeros(BURST_HOPS * HOP // 2)
+        self._convert(0)  # numba loads a kernel at its first call, which would lose sound later
         node.microphone.start()
         node.account()
         self._uptime_ms = node.clock.uptime_ms()
@@ -49,13 +50,16 @@ class Recorder:
             self._read()
         return bytes(self._block)[: 2 * self.samples]
 
+    def _convert(self, place: int) -> None:
+        take_hop(self._history, self._node.microphone.words, self._meter, self._node.board.shift)
+        _pack_hop(self._block, self._history, place)
+
     def _read(self) -> None:
         node, words = self._node, self._node.microphone.words
         self.samples = 0
         for place in range(BURST_HOPS):
             count = node.board.read_hop(words)
-            take_hop(self._history, words, self._meter, node.board.shift)
-            _pack_hop(self._block, self._history, place)
+            self._convert(place)
             self.samples += count
             if count < HOP:
                 break

@@ -172,6 +172,16 @@ def test_a_power_cut_in_the_middle_of_a_long_rattle(sim, flashed):
     assert (summary.events, summary.target_s) == (1, pytest.approx(event.end_s - event.start_s))
 
 
+@pytest.mark.parametrize("cut_s", [29, 31, 45, 60.5, 61.5])
+def test_a_power_cut_loses_no_event_older_than_32_seconds(sim, flashed, cut_s):
+    sim.board.play(words(2.56, [(1, 1.5)]))
+    sim.sleep(cut_s)
+    sim.board.play(CALM)
+    sim.cut_power()
+    kept = {round((event.start_ms / 1000 - 1) / 2.56) for event in sim.read("events")}
+    assert kept >= {loop for loop in range(30) if 1 + 2.56 * loop < max(cut_s - 32, 2)}
+
+
 def test_an_onset_is_written_within_about_a_second(sim, flashed):
     sim.sleep(40)
     sim.board.play(RATTLE)

@@ -67,7 +67,7 @@ class Emulator:
         self.close()
 
     def wait(self) -> None:
-        """Return when another thread closes it. Raises if its input turns out to be damaged."""
+        """Return when it stops: closed by another thread, or on a failure, which `close` then raises."""
         while not self._stopping.wait(0.5):  # on Windows, an endless wait would not hear Ctrl-C
             pass
 
@@ -108,7 +108,7 @@ def _lock(folder: Path) -> sqlite3.Connection:
         lock = sqlite3.connect(folder / "boltear.lock", timeout=0, check_same_thread=False)
     except (OSError, sqlite3.Error) as error:
         raise BoltearError(
-            f"{folder}: cannot keep the state here ({error}). Choose another --state."
+            f"{folder}: cannot keep the state here ({getattr(error, 'strerror', error)}). Choose another --state."
         ) from error
     try:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")

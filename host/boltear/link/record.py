@@ -15,7 +15,7 @@ import soundfile
 from boltear.atomic import replacing
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
-from boltear.link.client import Node, connect
+from boltear.link.client import TIMEOUT_S, Node, connect
 from boltear.link.microphone_tag import tag_for
 from boltear.link.records import RATE_HZ
 from boltear.progress import SILENT, Progress
@@ -23,6 +23,7 @@ from boltear.progress import SILENT, Progress
 MAX_SECONDS = 4 * 3600
 _LEAST_BAUD = 600_000  # 40,000 bytes a second, in base64, at ten bits a character, with the requests
 _USUAL_BAUD = 921_600
+_FIRST_ANSWER_S = 60  # a Linux node may have kernels to compile
 _PROBATION_BLOCKS = 40  # two seconds; a link that loses sound in half of them is too slow
 
 
@@ -83,7 +84,9 @@ def record(
 
 
 def _blocks(node: Node, take: Take, wanted: int) -> Iterator[np.ndarray]:
+    node.channel.timeout_s = _FIRST_ANSWER_S
     node.channel.ask("record")
+    node.channel.timeout_s = TIMEOUT_S
     lost_ms = lossy_blocks = 0
     for number in itertools.count():
         reply, data = node.channel.ask("audio", block=number)
