@@ -107,9 +107,8 @@ def _lock(folder: Path) -> sqlite3.Connection:
         folder.mkdir(parents=True, exist_ok=True)
         lock = sqlite3.connect(folder / "boltear.lock", timeout=0, check_same_thread=False)
     except (OSError, sqlite3.Error) as error:
-        raise BoltearError(
-            f"{folder}: cannot keep the state here ({getattr(error, 'strerror', error)}). Choose another --state."
-        ) from error
+        cause = getattr(error, "strerror", error)
+        raise BoltearError(f"{folder}: cannot keep state here ({cause}). Choose another --state.") from error
     try:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
