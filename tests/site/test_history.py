@@ -76,6 +76,10 @@ def test_a_mistaken_filter_does_not_read_as_a_calm_site(site, options, message):
         stored_events(site, Filter.of(**options))
 
 
+def test_the_last_events_include_those_with_wide_bounds(site):
+    assert [event.seq for event in stored_events(site, Filter.of(until="2026-01-03"), last=2)] == [1, 2]
+
+
 def test_a_moved_node_leaves_its_events_with_the_old_joint(site, node, call_on):
     node.identity = replace(node.identity, name="leg B")
     node.listen(600)

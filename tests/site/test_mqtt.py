@@ -1,5 +1,6 @@
 """Alerts reach a subscriber through a real broker, or stay in the store."""
 
+import json
 import ssl
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 
 from boltear import BoltearError, Broker, send_alerts
 from boltear.site.alerts import outbox
+from boltear.site.mqtt import Courier
 from boltear.site.store import open_store
 from scripted_node import ScriptedNode
 from site_rig import Joint, Mosquitto, Subscriber, run, wait_until, write_scene
@@ -58,6 +60,29 @@ def test_alerts_wait_out_an_outage_and_a_missing_subscriber(tmp_path, alarmed):
     assert waiting(alarmed) == ["fault"]
     assert message["topic"] == f"mast/7/{message['node_id']}/alarm" and message["id"]
     assert (message["node"], message["label"], message["rattle_s"]) == ("leg/#/+ é", "rattle", 20)
+
+
+@pytest.mark.system
+def test_each_alert_is_tried_even_if_older_ones_found_no_subscriber(tmp_path, alarmed, call_on):
+    """A broker's own rules may be acting on them."""
+    node = ScriptedNode("a", 1e9)
+    for _ in range(3):
+        node.rattle(20)
+        node.listen(3600)
+    alarms = [alert.id for alert in call_on(node).alerts]
+    with (
+        Mosquitto(tmp_path) as server,
+        open_store(alarmed) as store,
+        Courier(Broker.from_url(server.url), store) as courier,
+    ):
+        sent, publish = [], courier._publish
+        courier._publish = lambda topic, text: sent.append(json.loads(text)["id"]) or publish(topic, text)
+        assert len(courier.deliver()) == 3
+        courier.deliver()
+        assert [each for each in sent if each in alarms] == [*alarms, alarms[0]]
+        with Subscriber(server.port) as subscriber:
+            wait_until(lambda: not courier.deliver() and len(subscriber.messages) == 5)
+    assert [message["id"] for message in subscriber.messages if message["node"] == "a"] == alarms
 
 
 @pytest.mark.system

@@ -1,6 +1,7 @@
 """What a visit stores and says, on scripted histories."""
 
 import shutil
+import sqlite3
 from itertools import count
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 from boltear import stored_alerts, stored_events
 from boltear.link import LinkError
 from boltear.site.settling import Missing
+from boltear.site.store import StoreError, open_store
 from boltear.site.times import DAY_S
+from boltear.site.visit import visit
 
 
 def rattles(node, number, apart_s=3600):
@@ -161,6 +164,34 @@ def test_a_visit_cut_off_at_any_page_changes_nothing_in_the_end(node, call_on, t
         assert list(stored_events(db)) == whole.events
         assert len(stored_alerts(db)) == len(whole.alerts) == 5
     assert pages == 5
+
+
+def test_a_visit_that_dies_within_any_transaction_changes_nothing_in_the_end(node, call_on, tmp_path):
+    call_on(node, tmp_path / "start.db")
+    rattles(node, 6, apart_s=60)
+    node.fail("watchdog", lasts=False)
+    node.reboot(5000)
+    whole = call_on(node, shutil.copy(tmp_path / "start.db", tmp_path / "whole.db"))
+    for commits in count():
+        db = shutil.copy(tmp_path / "start.db", tmp_path / f"{commits}.db")
+        try:
+            with open_store(db) as store:
+                store.set_authorizer(refuse_commit(commits))
+                visit(node, store)
+            break
+        except StoreError:
+            assert call_on(node, db) == whole
+    assert commits == 6
+
+
+def refuse_commit(number):
+    commits = count()
+
+    def authorise(action, detail, *_):
+        dies = (action, detail) == (sqlite3.SQLITE_TRANSACTION, "COMMIT") and next(commits) == number
+        return sqlite3.SQLITE_DENY if dies else sqlite3.SQLITE_OK
+
+    return authorise
 
 
 def test_what_a_cut_off_visit_stored_is_reported_even_after_a_wipe(node, call_on, monkeypatch):

@@ -16,7 +16,7 @@ from boltear.site.monitor import Monitor, NodeView
 from boltear.site.times import duration_text
 
 _KEPT = 50
-_METER_CELLS = 10
+_METER_CELLS = 8
 _METER_RANGE_DB = 80
 _STYLES = {"alarm": "bold white on red", "recovered": "green"}
 
@@ -110,7 +110,7 @@ def _meter(view: NodeView) -> Text:
 
 def _sound(view: NodeView) -> Text:
     status = view.status
-    if not status or status.state != "listening":
+    if not status or status.state != "listening" or status.level_dbfs is None:
         return Text("-")
     if event := status.event:
         return _text(f"{event.label} {duration_text((event.end_ms - event.start_ms) / 1000)}", "bold red")
@@ -140,8 +140,7 @@ def _alert_line(alert: Alert) -> Text:
 
 
 def _event_line(event: StoredEvent) -> Text:
-    length = duration_text(event.end_s - event.start_s) + ", cut short" * event.cut_short
-    return _text(f"{_stamp(event)}  {event.node}: {event.label}, {length}, confidence {event.confidence:.2f}")
+    return _text(f"{_stamp(event)}  {event.node}: {event.message}")
 
 
 def _stamp(item: StoredEvent | Alert) -> str:

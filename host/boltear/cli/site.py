@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -18,7 +18,6 @@ from boltear.cli.terminal import TerminalProgress, printable, say
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT
-from boltear.report import cell_text
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
 from boltear.site.store import DEFAULT_STORE
 
@@ -123,15 +122,11 @@ def monitor(
 
             show(watch, db)
         elif row_format == "table":  # columns cannot be fitted to rows that have not come
-            for row in _news_rows(watch):
-                cells = (
-                    cell_text(row[name])
-                    for name in _NEWS_COLUMNS
-                    if name in row and name not in _DOUBT_COLUMNS
-                )
-                print(printable("  ".join(cells)), flush=True)
+            for item in _news(watch):
+                print(printable(str(item)), flush=True)
         else:
-            print_rows(_news_rows(watch), _NEWS_COLUMNS, row_format or "jsonl")
+            rows = ({"kind": "event", **item.row()} for item in _news(watch))
+            print_rows(rows, _NEWS_COLUMNS, row_format or "jsonl")
 
 
 @commands.command()
@@ -188,7 +183,6 @@ def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None
     print_rows((event.row() for event in found), columns, row_format)
 
 
-def _news_rows(watch: "boltear.Monitor") -> Iterator[dict[str, Any]]:
+def _news(watch: "boltear.Monitor") -> Iterator["StoredEvent | boltear.Alert"]:
     while True:
-        for item in watch.news(timeout_s=0.5):  # on Windows, an endless wait would not hear Ctrl-C
-            yield {"kind": "event", **item.row()}
+        yield from watch.news(timeout_s=0.5)  # on Windows, an endless wait would not hear Ctrl-C

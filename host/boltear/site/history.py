@@ -12,7 +12,7 @@ from boltear.errors import BoltearError
 from boltear.progress import SILENT, Progress
 from boltear.site.alerts import Alert, read_alert
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, reading
-from boltear.site.times import When, duration_text, moment_text, read_time
+from boltear.site.times import DAY_S, When, duration_text, moment_text, read_time
 
 
 class StoredEvent(NamedTuple):
@@ -29,10 +29,18 @@ class StoredEvent(NamedTuple):
     boot: int
     model: str
 
+    @property
+    def message(self) -> str:
+        length = duration_text(self.end_s - self.start_s) + ", cut short" * self.cut_short
+        return f"{self.label}, {length}, confidence {self.confidence:.2f}"
+
     def row(self) -> dict[str, Any]:
-        row = {"node": self.node, "seq": self.seq, "time": None, **self._asdict(), **self.when.fields()}
-        del row["when"]
+        row: dict[str, Any] = {"node": self.node, "seq": self.seq, **self.when.fields()}
+        row.update(zip(self._fields[3:], self[3:], strict=True))
         return row
+
+    def __str__(self) -> str:
+        return f"event: {self.node}, {self.when}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -119,11 +127,16 @@ def find_events(
     store: Store, only: Filter, last: int | None = None, node_id: str | None = None
 ) -> Iterator[StoredEvent]:
     condition, values = event_condition(store, only, node_id)
-    source = f"events INDEXED BY events_by_time WHERE {condition}"
-    if last is None:
-        return select_events(store, f"{source} ORDER BY ended_by_utc, log, seq", values)
-    newest = f"{source} ORDER BY ended_by_utc DESC, log DESC, seq DESC LIMIT ?"
-    return reversed(list(select_events(store, newest, [*values, last])))
+    # An event that ends over a day after the period can lie in it only if it is long or has wide bounds.
+    edge_utc = only.until_utc + DAY_S
+    wide = f"ended_by_utc - earliest_utc > {DAY_S}"
+    sources = [
+        f"events INDEXED BY events_by_time WHERE ended_by_utc < ? AND {condition}",
+        f"events INDEXED BY wide_events WHERE ended_by_utc >= ? AND {wide} AND {condition}",
+    ]
+    order = "ended_by_utc, log, seq" if last is None else "ended_by_utc DESC, log DESC, seq DESC"
+    parts = [select_events(store, f"{source} ORDER BY {order}", [edge_utc, *values]) for source in sources]
+    return chain(*parts) if last is None else reversed(list(islice(chain(*reversed(parts)), last)))
 
 
 def select_events(store: Store, source: str, values: Sequence[Any]) -> Iterator[StoredEvent]:
@@ -189,9 +202,7 @@ def find_nodes(store: Store, only: Filter = EVERYTHING) -> list[KnownNode]:
 
 def doubt_labels(store: Store, only: Filter) -> str | None:
     """What to say if the filter names a label that no node has listened for."""
-    known = {node.label for node in find_nodes(store) if node.label}
-    if not known.issuperset(only.labels):
-        known |= {label for (label,) in store.execute("SELECT DISTINCT label FROM events")}
+    known = {label for (label,) in store.execute("SELECT label FROM labels")}
     for unknown in set(only.labels) - known:
         return (
             f"No node listens for {unknown!r}. The store's labels are: {', '.join(sorted(known)) or 'none'}."

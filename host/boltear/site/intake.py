@@ -7,6 +7,7 @@ records that come later, so `boltear.site.settling` dates them once the whole lo
 import json
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import fields
 from itertools import pairwise
 
@@ -28,6 +29,7 @@ def add_contact(store: Store, status: Status, port: str) -> int:
         (who.id, who.name, port, who.label, status.state, json.dumps(status.faults), ongoing_s, anchor.utc_s),
     )
     store.execute("INSERT OR IGNORE INTO names VALUES (?, ?)", (who.name, who.id))
+    _add_labels(store, {who.label})
     key = who.id, who.epoch
     store.execute(
         "INSERT OR IGNORE INTO logs (node, epoch, steady) VALUES (?, ?, ?)", (*key, who.board != "emulator")
@@ -63,6 +65,7 @@ def add_page(store: Store, log: int, name: str, page: Page) -> None:
             if record.anchor:
                 clock.add_anchor(record.anchor)
         clock.extend_boot(record.boot, record.uptime_ms if isinstance(record, Note) else record.end_ms)
+    _add_labels(store, {record.label for record in page.records if isinstance(record, Event)})
     for before, after in pairwise([cursor - 1, *records, page.cursor]):
         if after > before + 1:
             store.execute(
@@ -72,6 +75,10 @@ def add_page(store: Store, log: int, name: str, page: Page) -> None:
         "UPDATE cursors SET stored = max(stored, ?) WHERE log = ? AND stream = ?",
         (page.cursor, log, page.stream),
     )
+
+
+def _add_labels(store: Store, labels: Iterable[str | None]) -> None:
+    store.executemany("INSERT OR IGNORE INTO labels VALUES (?)", [(label,) for label in labels if label])
 
 
 def _add_event(store: Store, log: int, name: str, event: Event) -> None:

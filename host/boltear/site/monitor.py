@@ -26,7 +26,6 @@ _POLL_S = 0.5
 _STORE_EVERY_S = 30  # with no news, spare the gateway's SD card
 _RETRY_S = 1
 _STRANGER_RETRY_S = 60  # for a port that was found, not given, and has never answered
-_RESEND_S = 1.5
 _TIMEOUT_S = 8
 
 
@@ -199,7 +198,7 @@ class Monitor:
                     while not self._stopping.is_set():
                         held = next(iter(courier.deliver().values()), None)
                         self._report(str(broker), held and f"{broker}: alerts wait in the store: {held}.")
-                        courier.idle(_RESEND_S if held else 0.25)
+                        courier.idle(_RETRY_S if held else 0.25)
                     courier.deliver()
             except BrokerError as error:
                 self._report(str(broker), str(error))

@@ -5,7 +5,7 @@ import socket
 import ssl
 import time
 import uuid
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 from paho.mqtt.client import Client, MQTTv5
@@ -21,6 +21,7 @@ from boltear.site.store import DEFAULT_STORE, Store, StorePath, gateway_id, open
 
 _PATIENCE_S = 10
 _KEEPALIVE_S = 30
+_LONGEST_RETRY_S = 30
 _NO_SUBSCRIBERS = 0x10
 
 
@@ -29,6 +30,12 @@ class BrokerError(BoltearError):
 
     def __init__(self, broker: Broker, cause: str, fix: str) -> None:
         super().__init__(f"{broker}: {cause}. {fix} Unsent alerts stay in the store.")
+
+
+class _Refusal(NamedTuple):
+    cause: str
+    first_s: float  # on the monotonic clock
+    retry_s: float
 
 
 class Courier:
@@ -43,6 +50,7 @@ class Courier:
         self._store = store
         self._announces = announce
         self._session = uuid.uuid4().hex[:12]
+        self._refusals: dict[str, _Refusal] = {}  # by alert
         self._answers: dict[int, ReasonCode] = {}  # by message number; 0 is the connection's
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"boltear{self._session}", protocol=MQTTv5
@@ -67,25 +75,36 @@ class Courier:
         self._hang_up()
 
     def deliver(self) -> dict[str, str]:
-        """Send what waits, in order within each topic. Returns why any topic's alerts are still waiting."""
+        """Send what waits, oldest first. Returns, by topic, why any alerts are still waiting.
+
+        A new alert is always tried at once. After that, its topic's oldest is tried less and less often.
+        """
         held: dict[str, str] = {}
         for alert in outbox(self._store):
-            topic = self._topic(alert)
-            if topic in held:
-                continue
-            answer = self._publish(topic, json.dumps(alert.row()))
-            if answer.is_failure:
-                held[topic] = f"the broker refuses messages on {topic} ({answer})"
-            elif answer.value == _NO_SUBSCRIBERS:  # as just after the broker's restart: it would be lost
-                held[topic] = f"nobody subscribes to {topic}"
+            topic, refusal, now_s = self._topic(alert), self._refusals.get(alert.id), time.monotonic()
+            if refusal and (topic in held or now_s < refusal.retry_s):
+                held.setdefault(topic, refusal.cause)
+            elif cause := self._send(topic, alert):
+                held[topic], first_s = cause, refusal.first_s if refusal else now_s
+                retry_s = now_s + min((now_s - first_s) / 4, _LONGEST_RETRY_S)
+                self._refusals[alert.id] = _Refusal(cause, first_s, retry_s)
             else:
                 mark_sent(self._store, alert)
+                self._refusals.pop(alert.id, None)
         return held
 
     def idle(self, seconds: float) -> None:
         """Wait, keeping the connection alive."""
         if self._client.loop(seconds):
             raise self._broken()
+
+    def _send(self, topic: str, alert: Alert) -> str | None:
+        """Returns why it did not arrive."""
+        answer = self._publish(topic, json.dumps(alert.row()))
+        if answer.is_failure:
+            return f"the broker refuses messages on {topic} ({answer})"
+        # Just after a broker's restart its subscribers are not back yet, and it would drop the message.
+        return f"nobody subscribes to {topic}" if answer.value == _NO_SUBSCRIBERS else None
 
     def _connect(self) -> None:
         broker = self._broker

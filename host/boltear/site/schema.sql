@@ -18,6 +18,9 @@ CREATE TABLE nodes (
 -- Every name that each node has had.
 CREATE TABLE names (name TEXT NOT NULL, node TEXT NOT NULL REFERENCES nodes, PRIMARY KEY (name, node));
 
+-- Every label that a node has listened for.
+CREATE TABLE labels (label TEXT PRIMARY KEY) WITHOUT ROWID;
+
 CREATE TABLE logs (
     id INTEGER PRIMARY KEY,
     node TEXT NOT NULL REFERENCES nodes,
@@ -78,8 +81,10 @@ CREATE TABLE events (
     PRIMARY KEY (log, seq)
 ) WITHOUT ROWID;
 
--- It holds every column that a filter tests, so a query reads only the rows that it returns.
+-- They hold every column that a filter tests, so a query reads only the rows that it returns.
 CREATE INDEX events_by_time ON events (ended_by_utc, log, seq, earliest_utc, name, label);
+CREATE INDEX wide_events ON events (ended_by_utc, log, seq, earliest_utc, name, label)
+    WHERE ended_by_utc - earliest_utc > 86400;
 
 CREATE TABLE summaries (
     log INTEGER NOT NULL REFERENCES logs,

@@ -47,7 +47,7 @@ class When(NamedTuple):
 
 
 def iso(utc: float) -> str:
-    return (_EPOCH + timedelta(seconds=utc)).isoformat(timespec="milliseconds") + "Z"
+    return (_EPOCH + timedelta(0, utc)).isoformat("T", "milliseconds") + "Z"
 
 
 def moment_text(utc: float) -> str:
