@@ -137,10 +137,11 @@ def test_the_report_tells_calm_from_not_listening(site):
 
 @pytest.mark.parametrize("ends", [True, False])
 def test_the_report_never_calls_unlisted_rattling_calm(node, call_on, db, ends):
-    node.rattle(5, ends=ends)
+    node.rattle(8, ends=ends)
     node.oldest["events"] = int(ends)
     call_on(node)
-    assert history_report(db).verdict[0].startswith("Rattling was heard")
+    for only in Filter(), Filter.of(label="rattle", since="2026-01-01T00:00:02", until="2026-01-01T00:00:04"):
+        assert history_report(db, only).verdict[0].startswith("Rattling was heard")
 
 
 def test_the_page_keeps_names_as_text(site, tmp_path):

@@ -35,7 +35,12 @@ def draw_trend(tally: Tally, span_utc: tuple[float, float], figure: "Figure") ->
     unit, unit_s = ("minutes", 60) if rattle_s.max() > 300 else ("seconds", 1)
     _bars(rattling, edges, rattle_s / unit_s, _RATTLE)
     rattling.set(ylabel=f"{unit} of\nrattling", ylim=(0, max(1, 1.05 * rattle_s.max() / unit_s)))
-    _bars(listening, edges, tally.listening.per_bin(edges) / 3600, _LISTENING)
+    _bars(
+        listening,
+        edges,
+        tally.listening.per_bin(edges.clip(tally.since_utc, tally.until_utc)) / 3600,
+        _LISTENING,
+    )
     listening.set(ylabel="hours\nlistened", ylim=(0, 24), yticks=[0, 12, 24])
     _hatch(rattling, tally.events.uncertain(), span_utc, _RATTLE, None)
     _hatch(listening, tally.listening.uncertain(), span_utc, _LISTENING, None)
@@ -43,7 +48,9 @@ def draw_trend(tally: Tally, span_utc: tuple[float, float], figure: "Figure") ->
 
 
 def day_edges(span_utc: tuple[float, float]) -> np.ndarray:
-    return np.arange(span_utc[0] // DAY_S, span_utc[1] // DAY_S + 2) * DAY_S
+    """At least a week, so that one day looks like a bar."""
+    first, last = span_utc[0] // DAY_S, span_utc[1] // DAY_S
+    return np.arange(min(first, last - 6), last + 2) * DAY_S
 
 
 def rattling_per_day(tally: Tally, edges: np.ndarray) -> np.ndarray:

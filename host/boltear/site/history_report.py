@@ -62,8 +62,8 @@ def _verdict(
         lines = [
             f"{count_text(events, 'event')}, and no new alarm, in {duration_text(listened_s)} of listening."
         ]
-    elif any(_unlisted_s(each) for each in tallies):
-        lines = ["Rattling was heard, but its events have not ended or were dropped by the node."]
+    elif any(each.unlisted_s for each in tallies):
+        lines = ["Rattling was heard in or near this period, in events that have not ended or were lost."]
     elif listened_s:
         lines = [
             f"No {' or '.join(only.labels) or 'rattle'} heard in {duration_text(listened_s)} of listening."
@@ -149,23 +149,15 @@ def _node_sentences(each: Tally) -> list[str]:
         lines.append(f"{count_text(count, 'event')}, {duration_text(events.amount_s.sum())} in all.")
     if bounded := int((~events.is_known).sum()):
         lines.append(f"For {bounded:,} of them only bounds on the time are known.")
-    if unlisted_s := _unlisted_s(each):
+    if unlisted_s := each.unlisted_s:
         lines.append(
-            f"{duration_text(unlisted_s)} of rattling had not ended, or the node dropped its events."
+            f"{duration_text(unlisted_s)} of rattling is in events that had not ended, or were lost."
         )
     elif not count and each.listened_s:
         lines.append("It found no event in that time.")
     if each.unvisited_s > 60:
         lines.append(f"Nothing is known of the last {duration_text(each.unvisited_s)}.")
     return [*lines, f"Hardware id {each.node.id}."]
-
-
-def _unlisted_s(each: Tally) -> float:
-    """Rattling that the summaries wholly within the period count, and the stored events do not."""
-    spans = each.rattling
-    inside = (spans.latest_utc >= each.since_utc) & (spans.latest_utc + spans.length_s <= each.until_utc + 1)
-    unlisted_s = spans.amount_s[inside].sum() - each.events.amount_s.sum()
-    return unlisted_s if unlisted_s >= 1 + 0.02 * each.events.amount_s.sum() else 0
 
 
 def _alarms(each: Tally, alerts: Sequence[Alert]) -> int:

@@ -1,5 +1,6 @@
 """Add up one node's listening and rattling over a period, as far as their times are known."""
 
+import json
 import math
 from dataclasses import dataclass
 from itertools import chain
@@ -76,6 +77,7 @@ class Tally:
     listening: Spans  # a summary each
     rattling: Spans  # likewise; it includes events that the node dropped, or that have not ended
     listened_s: float
+    unlisted_s: float  # rattling in or near the period that no stored event accounts for
 
     @property
     def listened_share(self) -> float:
@@ -94,8 +96,15 @@ def tally(store: Store, node: KnownNode, only: Filter, now_utc: float) -> Tally:
     events = _table(store, f"SELECT {times}, end_s - start_s FROM events WHERE {condition}", *values)
     summaries = _table(store, f"SELECT {times}, listened_s, target_s FROM summaries WHERE {own}", node.id)
     listening = Spans.from_rows(summaries[:, :4])
-    # Summaries know no labels or former names, so they serve only a filter that has neither.
-    whole = not only.labels and (not only.nodes or {node.id, node.name} & set(only.nodes))
+    # Summaries know no labels or former names, so they serve only a filter that hides no event for those.
+    others = f"SELECT 1 FROM events WHERE {own} AND label NOT IN (SELECT value FROM json_each(?))"
+    whole = (not only.nodes or {node.id, node.name} & set(only.nodes)) and (
+        not only.labels
+        or (
+            node.label in only.labels
+            and not store.execute(others, (node.id, json.dumps(only.labels))).fetchone()
+        )
+    )
     rattling = Spans.from_rows(summaries[: None if whole else 0, [0, 1, 2, 4]])
     starts = summaries[:, :2]
     began_utc = starts[np.isfinite(starts)].min(initial=node.contact_utc)
@@ -108,7 +117,23 @@ def tally(store: Store, node: KnownNode, only: Filter, now_utc: float) -> Tally:
         listening,
         rattling,
         listening.surely_within(only.since_utc, only.until_utc),
+        _unlisted_s(store, node, rattling, only),
     )
+
+
+def _unlisted_s(store: Store, node: KnownNode, rattling: Spans, only: Filter) -> float:
+    """Compare the summaries that touch the period with the events in those summaries."""
+    ends_utc = rattling.latest_utc + rattling.length_s
+    touching = (ends_utc >= only.since_utc) & (rattling.earliest_utc < only.until_utc)
+    if not touching.any():
+        return 0
+    hours = Filter((), (), rattling.earliest_utc[touching].min(), ends_utc[touching].max())
+    condition, values = event_condition(store, hours, node.id)
+    listed_s = store.execute(
+        f"SELECT total(end_s - start_s) FROM events WHERE {condition}", values
+    ).fetchone()[0]
+    unlisted_s = float(rattling.amount_s[touching].sum() - listed_s)
+    return unlisted_s if unlisted_s >= 1 + 0.02 * listed_s else 0  # the two are not rounded alike
 
 
 def _table(store: Store, query: str, *values: object) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple, Self
 
 from boltear.errors import BoltearError
@@ -75,7 +75,7 @@ def read_time(value: str | datetime, *, end_of_day: bool = False) -> float:
     """A date, a date and time (UTC unless it says otherwise), or an age such as 36h or 7d."""
     try:
         moment = _parse(value.strip(), end_of_day) if isinstance(value, str) else value
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     except (ValueError, OverflowError) as error:
         raise BoltearError(
             f"{value!r} is not a time. Write 2027-03-01, 2027-03-01T14:30 (UTC), "
@@ -90,4 +90,4 @@ def _parse(text: str, end_of_day: bool) -> datetime:
         day = date.fromisoformat(text)
     except ValueError:
         return datetime.fromisoformat(text.removesuffix(" UTC"))
-    return datetime(day.year, day.month, day.day) + timedelta(days=end_of_day)
+    return datetime.combine(day, time.max if end_of_day else time.min)
