@@ -47,6 +47,7 @@ def site(node, call_on, db):
         ({"node": "leg A"}, ["rattle 0", "rattle 1", "rattle 2"]),
         ({"node": [HOSTILE, "calm"]}, ["clank 0"]),
         ({"node": b"leg A".hex(), "until": "2026-01-01T13:00"}, ["rattle 0"]),
+        ({"node": "leg A", "until": "2026-01-03"}, ["rattle 0", "rattle 1", "rattle 2"]),
         ({"label": "clank"}, ["clank 0"]),
         ({"label": "rain"}, []),
         ({"until": "2026-01-01"}, ["rattle 0", "rattle 1"]),

@@ -134,6 +134,10 @@ def find_events(
         f"events INDEXED BY events_by_time WHERE ended_by_utc < ? AND {condition}",
         f"events INDEXED BY wide_events WHERE ended_by_utc >= ? AND {wide} AND {condition}",
     ]
+    if only.nodes and last is None and (only.since_utc, only.until_utc) == (-math.inf, math.inf):
+        sources = [
+            f"events NOT INDEXED WHERE ended_by_utc < ? AND {condition}"
+        ]  # a node's events lie together
     order = "ended_by_utc, log, seq" if last is None else "ended_by_utc DESC, log DESC, seq DESC"
     parts = [select_events(store, f"{source} ORDER BY {order}", [edge_utc, *values]) for source in sources]
     return chain(*parts) if last is None else reversed(list(islice(chain(*reversed(parts)), last)))
@@ -158,13 +162,13 @@ def event_condition(store: Store, only: Filter, node_id: str | None = None) -> t
     values: list[Any] = [only.since_utc, only.until_utc]
     if only.nodes:
         # A node's id or present name gives all its events, and a former name those stored under it.
-        ids = [node.id for node in find_nodes(store, only) if {node.id, node.name} & set(only.nodes)]
-        logs = f"SELECT id FROM logs WHERE node IN ({_marks(ids)})"
-        terms.append(f"(log IN ({logs}) OR name IN ({_marks(only.nodes)}))")
-        values += [*ids, *only.nodes]
+        nodes = find_nodes(store, only)
+        present = [node.id for node in nodes if {node.id, node.name} & set(only.nodes)]
+        terms.append(_of_nodes(store, [node.id for node in nodes]))
+        terms.append(f"({_of_nodes(store, present)} OR name IN ({_marks(only.nodes)}))")
+        values += only.nodes
     if node_id:
-        terms.append("log IN (SELECT id FROM logs WHERE node = ?)")
-        values.append(node_id)
+        terms.append(_of_nodes(store, [node_id]))
     if only.labels:
         terms.append(f"label IN ({_marks(only.labels)})")
         values += only.labels
@@ -208,6 +212,11 @@ def doubt_labels(store: Store, only: Filter) -> str | None:
             f"No node listens for {unknown!r}. The store's labels are: {', '.join(sorted(known)) or 'none'}."
         )
     return None
+
+
+def _of_nodes(store: Store, ids: Sequence[str]) -> str:
+    logs = store.execute(f"SELECT id FROM logs WHERE node IN ({_marks(ids)})", ids)
+    return f"log IN ({', '.join(str(log) for (log,) in logs)})"
 
 
 def _marks(values: Sequence[str]) -> str:
