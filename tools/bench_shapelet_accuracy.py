@@ -1,6 +1,6 @@
 """Accuracy of both shapelet recipes on UCR and UEA sets, beside the published Shapelet Transform's.
 
-    python tools/bench_shapelet_accuracy.py DATA/ucr [--seeds 3] [--training-only]
+    python tools/bench_shapelet_accuracy.py DATA/ucr [--seeds 5] [--training-only]
 
 The folder holds NAME.npz files with X_train, y_train, X_test and y_test.
 """
@@ -46,7 +46,7 @@ def accuracy(train: Path, test: Path | None, recipe: Recipe, seed: int) -> float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=3, help="how many to average, from 0")
+    parser.add_argument("--seeds", type=int, default=5, help="how many to average, from 0")
     parser.add_argument(
         "--training-only",
         action="store_true",

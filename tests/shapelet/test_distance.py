@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from boltear.methods.shapelet import distance, kernels
 from boltear.methods.shapelet.distance import Series
 
 
@@ -74,6 +75,22 @@ def test_matches_equal_brute_force(plans, length, dilation, radius, seed):
 def test_any_length_at_the_papers_size(length):
     records = list(np.random.default_rng(length).normal(1e6, 1, size=(2, 8192)))
     assert_exact(records[0][None, -length:], records, 1, 1.4)
+
+
+@pytest.mark.parametrize("texture", ["ramp", "tone", "ring-down"])
+def test_records_whose_windows_nearly_tie_get_double_precision_bounds(texture, monkeypatch):
+    random = np.random.default_rng(0)
+    records = [TEXTURES[texture](random, 3000) + 1e-7 * random.normal(size=3000) for _ in range(2)]
+    shapes = np.array([records[0][-500:], records[1][100:600] + 0.1 * random.normal(size=500)])
+    precisions = []
+
+    def reduce(*arguments):
+        precisions.append(arguments[5].dtype)
+        return kernels.reduce(*arguments)
+
+    monkeypatch.setattr(distance, "reduce", reduce)
+    assert_exact(shapes, records, 1, 0.5)
+    assert precisions[-1] == np.float64
 
 
 def test_a_match_is_found_on_either_side_of_every_tile_edge():
