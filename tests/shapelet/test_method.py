@@ -101,6 +101,11 @@ def test_evaluating_on_training_records_says_so(model, data):
     assert report.scores["records_trained_on"] == 12 and "no measure" in report.verdict[1]
 
 
+def test_a_class_that_is_mostly_missed_is_named(model, tmp_path):
+    report = boltear.evaluate(model, lay_out(tmp_path, lambda _, n: vibration(PITCHES["intact"], 50 + n)))
+    assert report.scores["accuracy"] == 0.5 and "Most records of 'loose'" in report.verdict[1]
+
+
 def test_offset_gain_and_column_order_change_nothing(model, tmp_path):
     values = vibration(0.13, 0)  # between the classes, where the vote is easiest to sway
     plain = judge(model, save(tmp_path / "plain.csv", values))

@@ -53,7 +53,7 @@ def training_report(training: Training) -> Report:
 
 def evaluation_report(assessment: Assessment) -> Report:
     confusion, count = _confusion(assessment), len(assessment.records)
-    verdict = [f"{_tally(confusion)} are classified correctly."]
+    verdict = [f"{_tally(confusion)} are classified correctly.", *_missed(confusion)]
     trained_on = set(assessment.classifier.trained_on)
     if seen := sum(digest in trained_on for digest in assessment.records.digests):
         verdict.append(
@@ -82,6 +82,7 @@ def _training_verdict(training: Training) -> list[str]:
         )
         if bdtrc(np.trace(confusion.counts) - 1, counts.sum(), guess) > _LUCK:
             verdict.append("That could be luck, so do not rely on this model yet. Add records or sensors.")
+        verdict += _missed(confusion)
         if not counts.all():
             untested = [label for label, count in zip(confusion.labels, counts, strict=True) if not count]
             verdict.append(f"Not scored, for want of a second group: {listed(untested)}.")
@@ -125,6 +126,13 @@ def _confusion(assessment: Assessment) -> Confusion:
 
 def _tally(confusion: Confusion) -> str:
     return f"{np.trace(confusion.counts)} of {confusion.counts.sum()} records ({confusion.accuracy:.1%})"
+
+
+def _missed(confusion: Confusion) -> list[str]:
+    """A good overall score can hide a class that is hardly ever found."""
+    mostly_wrong = 2 * np.diag(confusion.counts) < confusion.counts.sum(axis=1)
+    missed = [label for label, wrong in zip(confusion.labels, mostly_wrong, strict=True) if wrong]
+    return [f"Most records of {listed(missed)} were taken for another class."] if missed else []
 
 
 def _mistakes(assessment: Assessment) -> list[Section]:
