@@ -5,9 +5,12 @@ usage: python tools/bench_features.py RECORDINGS/site-sounds      (needs the ben
 
 import sys
 import timeit
+from collections.abc import Callable
+from functools import partial
 
 import librosa
 import numpy as np
+import pywt
 from threadpoolctl import threadpool_limits
 
 from boltear.methods.sound.clips import load_clips
@@ -20,25 +23,35 @@ from float_features import errors_db, packet_energies
 _HANN = np.hanning(513)[:-1].astype(np.float32)
 
 
-def peer(sound: np.ndarray) -> np.ndarray:
-    """In float32 and with one shift of the packet tree, which is the peers' quickest form."""
+def peer(sound: np.ndarray, packets_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """With one shift of the packet tree, which is a sixteenth of the work of the shift-averaged form."""
     mfcc = librosa.feature.mfcc(
         y=sound, sr=20_000, n_mfcc=MELS, n_mels=MELS, n_fft=512, hop_length=256, center=False, htk=True
     )
-    packets = packet_energies(np.lib.stride_tricks.sliding_window_view(sound, 512)[::256] * _HANN)
+    packets = packets_of(np.lib.stride_tricks.sliding_window_view(sound, 512)[::256] * _HANN)
     return np.hstack([mfcc.T, packets / (packets.sum(axis=1, keepdims=True) + 1e-20)])
+
+
+def packet_tree_energies(frames: np.ndarray) -> np.ndarray:
+    nodes = pywt.WaveletPacket(frames, "db10", "periodization", 4).get_level(4)
+    return np.stack([(node.data**2).sum(axis=1) for node in nodes], axis=1)
 
 
 def main() -> None:
     clips = [clip.samples for clip in load_clips(load_dataset(sys.argv[1]))]
     sound, tables = np.concatenate(clips[::20]), build_tables(PAPER_FEATURES)
-    frames = len(peer(sound))
+    runs = {
+        "boltear": lambda: FrameStream(tables).feed(sound),
+        "librosa + WaveletPacket, float64": partial(peer, sound.astype(float), packet_tree_energies),
+        "librosa + WaveletPacket, float32": partial(peer, sound, packet_tree_energies),
+        "librosa + one dwt call a level, float32": partial(peer, sound, packet_energies),
+    }
     with threadpool_limits(1):
-        ours_us, theirs_us = (
-            min(timeit.repeat(run, number=1, repeat=9)) / frames * 1e6
-            for run in (lambda: FrameStream(tables).feed(sound), lambda: peer(sound))
+        times_s = {name: min(timeit.repeat(run, number=1, repeat=9)) for name, run in runs.items()}
+    for name, time_s in times_s.items():
+        print(
+            f"{name}: {time_s / (len(sound) / 256) * 1e6:.1f} us a frame, {time_s / times_s['boltear']:.1f}x"
         )
-    print(f"us a frame: boltear {ours_us:.2f}, the peers {theirs_us:.1f}: {theirs_us / ours_us:.1f}x")
     for peak_dbfs in -6, -30, -60:
         errors = np.vstack([errors_db(at_peak(clip[:40_000], peak_dbfs)) for clip in clips])
         worst = np.percentile(errors, 95, axis=0)

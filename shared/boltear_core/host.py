@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import operator
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from numba.extending import intrinsic, overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POINTER = types.CPointer(types.int32)
+# What int() makes of a pointer. Were it a true integer, LLVM could not follow it, and would vectorise no loop.
+_ADDRESS = types.CPointer(types.int8)
 
 
 def compiled(function: Function, **options: Any) -> Function:
@@ -46,25 +49,48 @@ def ptr32(_: Any, source: Any) -> Any:
     """Viper's cast of an array, an address or a pointer. Arrays must be contiguous."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = context.get_value_type(_POINTER)
-        if isinstance(source, types.Buffer):
-            return builder.bitcast(context.make_array(source)(context, builder, args[0]).data, pointer)
-        return args[0] if source == _POINTER else builder.inttoptr(args[0], pointer)
+        is_array = isinstance(source, types.Buffer)
+        pointer = context.make_array(source)(context, builder, args[0]).data if is_array else args[0]
+        return builder.bitcast(pointer, context.get_value_type(_POINTER))
 
     return _POINTER(source), emit
 
 
 @intrinsic
-def _address(_: Any, pointer: Any) -> Any:
+def _moved(_: Any, pointer: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(args[0], context.get_value_type(types.intp))
+        return builder.gep(
+            builder.bitcast(args[0], context.get_value_type(_ADDRESS)), [args[1]], inbounds=True
+        )
 
-    return types.intp(pointer), emit
+    return _ADDRESS(pointer, types.intp), emit
+
+
+@intrinsic
+def _differ(_: Any, first: Any, second: Any) -> Any:
+    return types.boolean(first, second), lambda _, builder, __, args: builder.icmp_unsigned("!=", *args)
 
 
 @overload(int, strict=False)
-def _int_of_pointer(value: Any) -> Any:
-    return (lambda value: _address(value)) if isinstance(value, types.CPointer) else None
+def _int(a: Any) -> Any:
+    return (lambda a: _moved(a, 0)) if a == _POINTER else None
+
+
+@overload(operator.add, strict=False)
+def _add(a: Any, b: Any) -> Any:
+    if a == _ADDRESS:
+        return lambda a, b: _moved(a, b)
+    return (lambda a, b: _moved(b, a)) if b == _ADDRESS else None
+
+
+@overload(operator.sub, strict=False)
+def _sub(a: Any, b: Any) -> Any:
+    return (lambda a, b: _moved(a, -b)) if a == _ADDRESS else None
+
+
+@overload(operator.ne, strict=False)
+def _ne(a: Any, b: Any) -> Any:
+    return (lambda a, b: _differ(a, b)) if a == b == _ADDRESS else None
 
 
 class micropython:
