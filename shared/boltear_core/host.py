@@ -17,7 +17,7 @@ from numba.extending import intrinsic, overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POINTER = types.CPointer(types.int32)
-# What int() makes of a pointer. Were it a true integer, LLVM could not follow it, and would vectorise no loop.
+# What int() makes of a pointer. As a true integer, LLVM could not follow it or vectorise a loop.
 _ADDRESS = types.CPointer(types.int8)
 
 
