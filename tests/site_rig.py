@@ -1,4 +1,4 @@
-"""Real parts for the site's tests: the command line, flashed emulators, and mosquitto on loopback."""
+"""Real parts for the site's tests: flashed emulators, and mosquitto on loopback."""
 
 import getpass
 import json
@@ -6,35 +6,15 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import threading
-import time
 
 import soundfile
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
 import boltear
+from command import wait_until
 from tiny_sound import RATE_HZ, scene, tiny_model
-
-COMMAND = [sys.executable, "-m", "boltear"]
-
-
-def run(*arguments, **environment):
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-
-
-def rows(text):
-    return [json.loads(line) for line in text.splitlines()]
-
-
-def wait_until(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-    return result
 
 
 def write_scene(path, seconds, bursts=(), silent_s=0):

@@ -1,8 +1,5 @@
 """The whole node on real firmware, hearing an I2S microphone through the real driver."""
 
-import json
-import subprocess
-import sys
 
 import pytest
 
@@ -15,6 +12,7 @@ from boltear.methods.sound.events import find_events
 from boltear.methods.sound.frames import to_words
 from boltear.methods.sound.model import SoundModel
 from boltear.methods.sound.tables import WPES_FEATURES
+from command import boltear, json_rows
 from hard_sounds import as_model, every_feature_model, hard_sounds
 from rigs import Pico
 from rigs.models import filling_budget
@@ -50,18 +48,12 @@ def test_wrong_pins_fail_the_trial_boot_and_the_node_listens_on():
     assert (status.identity.model, status.identity.settings["pins"]) == (tiny_model().digest, [16, 17, 18])
 
 
-def boltear(*arguments):
-    command = [sys.executable, "-m", "boltear", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8")
-
-
 def test_blank_firmware_is_flashed_listens_and_gives_the_hosts_events(tmp_path):
     model, sound = tiny_model(), scene(7, [(3, 3.3), (4.1, 4.3), (5.2, 5.8)])
     model.save(tmp_path / "model")
     # A quarter of the level, for the default gain of 12 dB to restore.
     with Pico(words=to_words(sound) >> 2) as pico:
-        flashed = boltear("flash", tmp_path / "model", "--port", pico.port, "--name", "mast")
-        assert flashed.returncode == 0, flashed.stderr
+        boltear("flash", tmp_path / "model", "--port", pico.port, "--name", "mast")
         with connect(pico.port, timeout_s=120) as node:
             listened(node, 6.6)
         pulls = [
@@ -70,7 +62,7 @@ def test_blank_firmware_is_flashed_listens_and_gives_the_hosts_events(tmp_path):
         ]
         assert pico.resets == ["asked", "asked"]  # after the installation, and for the trial boot
     assert pulls[1].stdout == "" and "mast" in pulls[1].stderr
-    rows = [json.loads(line) for line in pulls[0].stdout.splitlines()]
+    rows = json_rows(pulls[0].stdout)
     assert [(row["node"], row["label"]) for row in rows] == [("mast", "rattle")] * 3, pulls[0].stderr
 
     # In the quiet opening, the node stops its microphone to write to flash. From there on it hears every

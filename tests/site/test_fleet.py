@@ -1,7 +1,6 @@
 """One `monitor` process follows 20 emulated nodes, while nodes, the broker and the monitor are killed."""
 
 import random
-import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -9,18 +8,14 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 import boltear
-from site_rig import COMMAND, Joint, Mosquitto, Subscriber, rows, wait_until, write_scene
+from command import json_rows, running, wait_until
+from site_rig import Joint, Mosquitto, Subscriber, write_scene
 
 
 @contextmanager
 def monitor(log, *arguments):
-    with log.open("a") as out:
-        process = subprocess.Popen([*COMMAND, "monitor", *map(str, arguments)], stdout=out)
-    try:
+    with log.open("a") as out, running("monitor", *arguments, stdout=out) as process:
         yield process
-    finally:
-        process.kill()
-        process.wait()
 
 
 def own_log(joint):
@@ -88,5 +83,7 @@ def test_every_event_is_stored_once_and_every_alarm_arrives(tmp_path, db):
     assert len(stored) == 5 * plays.total() + 3 and sum(event.cut_short for event in stored) == 3
     alarms = {alert.id for alert in boltear.stored_alerts(db) if alert.kind == "alarm"}
     assert alarms == {message["id"] for message in subscriber.of_kind("alarm")}
-    printed = [(row["node"], row["seq"]) for row in rows((tmp_path / "rows").read_text()) if "seq" in row]
+    printed = [
+        (row["node"], row["seq"]) for row in json_rows((tmp_path / "rows").read_text()) if "seq" in row
+    ]
     assert len(set(printed)) == len(printed) >= 100

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from boltear import BoltearError, Filter, history_report, stored_events
 from boltear.site.tally import Spans
 from boltear.site.times import DAY_S
+from command import boltear as run
+from command import rows
 from scripted_node import ScriptedNode
-from site_rig import rows, run
 
 HOSTILE = "=<b>'; DROP TABLE events; $x^$ \x1b[2J"
 
@@ -91,7 +92,7 @@ def test_a_moved_node_leaves_its_events_with_the_old_joint(site, node, call_on):
 
 
 def test_rows(site):
-    last = rows(run("events", "--db", site, "--format", "jsonl", "--last", 2).stdout)
+    last = rows("events", "--db", site, "--last", 2)
     assert [(row["node"], row["time"]) for row in last] == [
         ("leg A", None),
         (HOSTILE, "2026-01-10T00:00:00.000Z"),
@@ -148,9 +149,9 @@ def test_the_report_never_calls_unlisted_rattling_calm(node, call_on, db, ends):
 def test_the_page_keeps_names_as_text(site, tmp_path):
     result = run("events", "--db", site, "--report", tmp_path / "site.html")
     page = (tmp_path / "site.html").read_text(encoding="utf-8")
-    assert result.returncode == 0 and "Warning" not in result.stderr
+    assert "Warning" not in result.stderr
     assert page.count("<img") == 6 and "=&lt;b&gt;" in page and "<b>" not in page
-    assert run("events", "--db", site, "--report", site).returncode == 1
+    run("events", "--db", site, "--report", site, status=1)
     assert len(list(stored_events(site))) == 4
 
 

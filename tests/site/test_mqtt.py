@@ -10,8 +10,10 @@ from boltear import BoltearError, Broker, send_alerts
 from boltear.site.alerts import outbox
 from boltear.site.mqtt import Courier
 from boltear.site.store import open_store
+from command import boltear as run
+from command import wait_until
 from scripted_node import ScriptedNode
-from site_rig import Joint, Mosquitto, Subscriber, run, wait_until, write_scene
+from site_rig import Joint, Mosquitto, Subscriber, write_scene
 
 SECRET = "correct horse battery"
 
@@ -120,9 +122,9 @@ def test_pull_over_tls_with_a_password_and_a_client_certificate(tmp_path, db, mo
         ]:
             assert not subscriber.messages
             log_in(monkeypatch, password)
-            result = run(*command, *options)
-            assert result.returncode == status and words in result.stderr
-            assert SECRET not in result.stdout + result.stderr and "Traceback" not in result.stderr
+            result = run(*command, *options, status=status)
+            assert words in result.stderr
+            assert SECRET not in result.stdout + result.stderr
         assert wait_until(lambda: subscriber.of_kind("alarm"))
     assert SECRET.encode() not in db.read_bytes()
 
