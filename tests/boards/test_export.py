@@ -94,3 +94,12 @@ def test_a_forest_past_the_budget_is_refused_with_the_way_to_retrain(share):
     small = replace(BOARDS["esp32"], forest_bytes=int(share * BOARDS["esp32"].forest_bytes))
     with pytest.raises(BoltearError, match=r"esp32 has room for .*pico2.*boltear train .* --board esp32"):
         build_bundle(model, small)
+
+
+def test_an_earlier_export_never_shadows_the_new_model(tmp_path):
+    export_model(tiny_model("clank"), tmp_path, "linux")
+    export_model(tiny_model(), tmp_path, "pico")
+    assert not (tmp_path / "model.py").exists()
+    (tmp_path / "model.py").write_text("# The user's own")
+    export_model(tiny_model(), tmp_path, "pico")
+    assert (tmp_path / "model.py").exists()

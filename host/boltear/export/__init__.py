@@ -6,7 +6,8 @@ from pathlib import Path
 
 from boltear.atomic import replacing
 from boltear.boards import BoardName, board_named
-from boltear.export.bundle import build_bundle
+from boltear.errors import BoltearError
+from boltear.export.bundle import SOURCE_HEADING, build_bundle
 from boltear.export.runtime import runtime_files
 from boltear.model_file import ModelSource, load_model
 
@@ -30,4 +31,15 @@ def export_model(model: ModelSource, folder: str | PathLike[str], board: BoardNa
     for name, content in files.items():
         with replacing(Path(folder, name)) as file:
             file.write(content)
+    if bundle.suffix != ".py":
+        _remove_shadow(Path(folder, "model.py"))
     return Export(kind.name, bundle.forest_bytes, kind.forest_bytes, tuple(Path(folder, n) for n in files))
+
+
+def _remove_shadow(path: Path) -> None:
+    """An earlier export for Linux has left a model that a board would import instead of the new one."""
+    try:
+        if path.is_file() and path.read_bytes().startswith(SOURCE_HEADING.encode()):
+            path.unlink()
+    except OSError as error:
+        raise BoltearError(f"{path}: would shadow the new model ({error.strerror}). Remove it.") from error

@@ -14,6 +14,7 @@ from boltear.model_file import Model
 from boltear_core.detector import BUNDLE_FORMAT
 from boltear_core.framing import HOP
 
+SOURCE_HEADING = "# A boltear sound model.\n"
 _KNOWN_HOPS = 5
 
 
@@ -62,9 +63,7 @@ def _constants(model: Model, sound: SoundModel) -> str:
         "KNOWN_FRAMES": _known_frames(sound.alarm),
     }
     # As ASCII literals, labels stay text whatever they hold.
-    return "# A boltear sound model.\n" + "".join(
-        f"{name} = {value!a}\n" for name, value in constants.items()
-    )
+    return SOURCE_HEADING + "".join(f"{name} = {value!a}\n" for name, value in constants.items())
 
 
 def _known_frames(alarm: FrameForest) -> tuple[bytes, tuple[tuple[int, ...], ...]]:
