@@ -1,11 +1,14 @@
 """`detect`: the events that a node would log, from recordings on the workstation."""
 
 import os
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+
+import numpy as np
 
 from boltear.atomic import replacing
 from boltear.errors import BoltearError
@@ -19,6 +22,7 @@ from boltear_core.framing import RATE_HZ
 
 CLIP_MARGIN_S = 1.0
 MAX_CLIP_S = 600.0
+_SILENT_PEAK = 1.5 / 32768
 
 
 @dataclass(frozen=True)
@@ -42,17 +46,31 @@ def detect(
 ) -> Iterator[Detections]:
     """One result for each file, in order. Files are streamed, one on each core."""
     sound = SoundModel.from_model(load_model(model, "sound"))
+    abandoned = threading.Event()
+
+    def blocks(recording: Recording) -> Iterator[np.ndarray]:
+        silent = True
+        for block in listenable(sound, recording):
+            if abandoned.is_set():
+                return
+            silent = silent and np.abs(block).max(initial=0) <= _SILENT_PEAK
+            yield block
+        if silent:
+            progress.note(f"{recording.name}: is silent, so nothing could be heard. Check the microphone.")
 
     def listen(path: Path) -> Detections:
         try:
             recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
-            events = tuple(find_events(sound, listenable(sound, recording)))
+            events = tuple(find_events(sound, blocks(recording)))
         except BoltearError as error:
             return Detections(str(path), sound.target, error=str(error))
         return Detections(str(path), sound.target, events, recording)
 
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        yield from threads.map(listen, find_recordings(files, progress))
+        try:
+            yield from threads.map(listen, find_recordings(files, progress))
+        finally:
+            abandoned.set()  # or Ctrl-C would wait for the end of each long file
 
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:

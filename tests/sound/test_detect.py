@@ -1,7 +1,10 @@
 import csv
 import io
+import itertools
+import shutil
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import pytest
@@ -46,6 +49,32 @@ def test_bad_files_are_named_and_the_rest_are_heard(model, sound, tmp_path):
     assert [row["file"] for row in csv.DictReader(io.StringIO(done.stdout))] == [str(sound)] * 2
     for name, cause in ("brief", "too short"), ("slow", "too low"), ("empty", "empty"):
         assert any(f"{name}.wav" in line and cause in line for line in done.stderr.splitlines())
+
+
+def test_silence_is_not_passed_off_as_calm(model, tmp_path):
+    soundfile.write(tmp_path / "mute.wav", scene(2) * 0, 20_000)
+    soundfile.write(tmp_path / "late.wav", [0] * 400_000 + list(scene(1)), 20_000)
+    notes = boltear("detect", model, tmp_path).stderr
+    assert "mute.wav: is silent" in notes and "late.wav" not in notes
+
+
+def test_leaving_early_does_not_wait_for_a_long_file(model, sound, tmp_path, monkeypatch):
+    begun, ended = threading.Event(), threading.Event()
+
+    def blocks(_, recording):
+        if recording.path == sound:
+            yield scene(1)
+            return
+        begun.set()
+        yield from itertools.repeat(scene(10), 5000)
+        ended.set()
+
+    monkeypatch.setattr("boltear.detection.listenable", blocks)
+    results = api.detect(model, [sound, shutil.copy(sound, tmp_path / "long.wav")])
+    next(results)
+    assert begun.wait(60)
+    results.close()
+    assert not ended.is_set()
 
 
 def test_a_label_track_reads_back_as_training_data(model, sound, tmp_path):
