@@ -1,7 +1,9 @@
 """Requests and replies over a serial port. The host does all the retrying."""
 
+import errno
 import json
 import os
+import threading
 import time
 from contextlib import suppress
 from typing import Any, Protocol
@@ -64,14 +66,21 @@ def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
     try:
         port = serial.serial_for_url(name, baud, timeout=0, write_timeout=5, exclusive=True)
     except (OSError, ValueError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
-        if "lock" in str(error):
-            cause = "another program is using it"
-        raise LinkError(
-            f"{name}: cannot open the port ({cause}). Check the name and the cable, that you may use it "
-            "(on Linux, the dialout group), and that `boltear monitor` or a terminal does not have it open."
-        ) from error
+        raise LinkError(f"{name}: cannot open the port {_cause_and_fix(name, error)}") from error
     return port
+
+
+def _cause_and_fix(name: str, error: Exception) -> str:
+    number = getattr(error, "errno", None)
+    # On Windows, a port that is in use is "denied", and pyserial passes on only the text.
+    if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError(" in str(error):
+        return "(another program is using it). Stop `boltear monitor`, or close the terminal that has it."
+    cause = os.strerror(number) if number else error
+    if number == errno.EACCES:
+        return f"({cause}). On Linux, join the dialout group and log in again."
+    if "://" in name:
+        return f"({cause}). Check the URL, such as socket://HOST:NUMBER, and that its server is running."
+    return f"({cause}). Check the name and the cable, or that `boltear emulate` is still running."
 
 
 class Channel:
@@ -115,6 +124,12 @@ class Channel:
         )
 
     def close(self) -> None:
+        if self.name.startswith("socket://"):  # pyserial closes these at once, and then sleeps for 0.3 s
+            threading.Thread(target=self._close_port, daemon=True).start()
+        else:
+            self._close_port()
+
+    def _close_port(self) -> None:
         with suppress(OSError):
             self._port.close()
 
