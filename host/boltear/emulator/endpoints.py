@@ -29,7 +29,7 @@ def open_endpoint(name: str | None) -> Endpoint:
         if loopback:
             return Loopback(int(loopback[1]))
         if hasattr(os, "openpty") and "://" not in (name or ""):
-            return Pty(Path(name) if name else None)
+            return Pty(Path(name).absolute() if name else None)
         if not name:
             return Loopback(0)
     except (OSError, OverflowError) as error:
@@ -75,8 +75,9 @@ class Pty:
         select.select([self._near], [], [], timeout_s)
 
     def close(self) -> None:
-        if self._link:
-            self._link.unlink(missing_ok=True)
+        with suppress(OSError):  # the link may be gone, or another emulator's by now
+            if self._link and os.readlink(self._link) == os.ttyname(self._far):
+                self._link.unlink()
         os.close(self._near)
         os.close(self._far)
 
