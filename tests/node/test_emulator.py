@@ -1,10 +1,10 @@
 """The emulator behind a real port: flash, listen, read, record."""
 
-import json
-import signal
 import subprocess
 import sys
+import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +16,10 @@ from boltear.link import LinkError
 from boltear.link.microphone_tag import microphone_settings
 from boltear.methods.sound.events import find_events
 from boltear.methods.sound.model import SoundModel
+from command import boltear as run
+from command import rows, running, wait_until
 from tiny_sound import RATE_HZ, scene, tiny_model
 
-BOLTEAR = [sys.executable, "-m", "boltear"]
 # The last burst is still going when the sound ends, partway through a hop.
 SOUND = scene(40.003, [(1, 1.5), (5, 9), (20, 20.4), (39, 41)])
 
@@ -131,27 +132,60 @@ def test_a_port_that_is_missing_or_taken_is_named(tmp_path):
         boltear.connect(emulator.port)
 
 
+def test_a_port_is_not_called_busy_for_its_name(tmp_path):
+    with pytest.raises(LinkError, match="No such file"):
+        boltear.connect(str(tmp_path / "clock-tower"))
+
+
+def test_closing_a_socket_does_not_wait_for_pyserials_sleep(monkeypatch):
+    sleepers = []
+    clock = SimpleNamespace(sleep=lambda _: sleepers.append(threading.current_thread()))
+    monkeypatch.setattr("serial.urlhandler.protocol_socket.time", clock)
+    with Emulator(port="socket://127.0.0.1:0") as emulator:
+        assert [boltear.status(emulator.port).state for _ in range(3)] == ["no model"] * 3
+    assert threading.current_thread() not in wait_until(lambda: sleepers)
+
+
+def test_a_named_port_works_from_any_folder_and_outlasts_its_last_owner(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Emulator(port="port") as first, Emulator(port="port") as second:
+        monkeypatch.chdir(tmp_path.parent)
+        first.close()
+        assert boltear.status(second.port).state == "no model"
+    assert not (tmp_path / "port").is_symlink()
+
+
+def test_a_silent_recording_has_a_status_of_its_own(tmp_path):
+    soundfile.write(tmp_path / "in.wav", np.zeros(RATE_HZ), RATE_HZ)
+    with Emulator(tmp_path / "in.wav", fast=True) as emulator:
+        (take,) = rows("record", tmp_path, "--label", "wind", "--port", emulator.port, status=3)
+    assert (take["seconds"], take["peak_dbfs"]) == (1, None)
+
+
+def test_a_recording_is_kept_when_the_command_is_terminated(wav, tmp_path):
+    data = tmp_path / "data"
+    with (
+        Emulator(wav) as emulator,
+        running("record", data, "--label", "wind", "--seconds", 100, "--port", emulator.port) as recorder,
+    ):
+        wait_until(lambda: any(path.stat().st_size > 10_000 for path in data.glob("wind/*")))
+        recorder.terminate()
+        assert recorder.wait(60) == 0
+    (path,) = data.glob("wind/*")
+    assert soundfile.info(path).frames > 4000
+
+
 def test_the_commands(wav, tmp_path):
     tiny_model().save(tmp_path / "model")
-
-    def run(*arguments):
-        command = [*BOLTEAR, *arguments, "--port", port]
-        return subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stdout
-
-    with subprocess.Popen(
-        [*BOLTEAR, "emulate", "--fast", "--input", wav], stdout=subprocess.PIPE
-    ) as emulator:
-        try:
-            port = emulator.stdout.readline().decode().strip()
-            assert "no model" in run("status")
-            take = json.loads(run("record", "data", "--label", "wind", "--seconds", "1", "--format", "jsonl"))
-            run("flash", "model", "--name", "north leg")
-            status = json.loads(run("status", "--format", "jsonl"))
-            bench = json.loads(run("bench", "--format", "jsonl"))
-        finally:
-            emulator.send_signal(signal.SIGTERM)
-    assert emulator.returncode == 0
-    assert soundfile.info(tmp_path / take["file"]).frames == RATE_HZ
+    with running("emulate", "--fast", "--input", wav) as emulator:
+        port = "--port", emulator.stdout.readline().strip()
+        assert "no model" in run("status", *port).stdout
+        (take,) = rows("record", tmp_path / "data", "--label", "wind", "--seconds", 1, *port)
+        run("flash", tmp_path / "model", "--name", "north leg", *port)
+        (status,), (bench,) = rows("status", *port), rows("bench", *port)
+        emulator.terminate()
+        assert emulator.wait(60) == 0
+    assert soundfile.info(take["file"]).frames == RATE_HZ
     assert (status["node"], status["model"]) == ("north leg", tiny_model().digest)
     assert bench["total_us"] > 0
 

@@ -5,9 +5,11 @@ import errno
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
 import boltear
 from boltear import BoltearError
+from boltear.cli import app
 from boltear.methods.sound.frames import to_words
 from boltear.site.visit import pull
 from boltear_edge.node import CHECKPOINT_S
@@ -299,10 +301,22 @@ def test_record_reports_a_gap_and_the_node_then_listens_again(sim, flashed, tmp_
             sim.sleep(1)
 
     take = boltear.record(tmp_path, "wind", seconds=3, port=PORT, meter=stall)
-    assert sum(lost_s for _, lost_s in take.gaps) == pytest.approx(1 - 0.192, abs=0.08)
+    assert take.lost_s == pytest.approx(1 - 0.192, abs=0.08)
     status = boltear.status(PORT)
     assert status.state == "listening" and status.summary.paused_s > 3.8
     assert accounted_s(status.summary) == pytest.approx(sim.monotonic(), abs=0.1)
+
+
+def test_a_script_can_tell_that_a_recording_has_a_gap(sim, flashed, tmp_path, monkeypatch):
+    def stall_once(data):
+        if 1 < sim.monotonic() - began < 1.5:
+            sim.sleep(1)
+        return data
+
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    sim.mangle, began = stall_once, sim.monotonic()
+    command = ["record", str(tmp_path), "--label", "wind", "--seconds", "3", "--port", PORT]
+    assert [CliRunner().invoke(app, command).exit_code for _ in range(2)] == [3, 0]
 
 
 @pytest.mark.parametrize("ending", [OSError("unplugged"), KeyboardInterrupt()])

@@ -10,8 +10,9 @@ import boltear
 from boltear.cli.live import Screen
 from boltear.site.monitor import NodeView
 from boltear.site.store import open_store
+from command import running, wait_until
 from scripted_node import ScriptedNode
-from site_rig import Joint, wait_until, write_scene
+from site_rig import Joint, write_scene
 
 
 def hear(monitor, heard, count):
@@ -98,3 +99,16 @@ def test_the_live_view_fits_and_keeps_trouble_in_sight(call_on, height):
     assert len(lines) <= height and "\x1b" not in "".join(lines)
     assert any(line.startswith("joint 28") and "microphone dead" in line for line in lines)
     assert any(line.startswith("z [/b]") and "rattle 12 s" in line for line in lines)
+
+
+@pytest.mark.parametrize("row_format", ["jsonl", "csv", "table"])
+def test_rows_are_written_while_the_monitor_runs(tmp_path, db, row_format):
+    log = tmp_path / "rows"
+    with (
+        Joint(tmp_path, "leg A").start(write_scene(tmp_path / "scene.wav", 3, [(1, 2)])) as joint,
+        log.open("w") as out,
+        running("monitor", "--port", joint.port, "--db", db, "--format", row_format, stdout=out) as monitor,
+    ):
+        wait_until(lambda: "leg A" in log.read_text())
+        monitor.terminate()
+        assert monitor.wait(60) == 0

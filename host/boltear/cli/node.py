@@ -1,6 +1,5 @@
 """Commands for one node: emulate, flash, question it, and record through it."""
 
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,8 +14,9 @@ import boltear
 from boltear.boards import BoardName, MicrophoneName
 from boltear.cli.options import ChannelOption, DataArgument, FormatOption, PortOption, RateOption
 from boltear.cli.rows import print_rows
-from boltear.cli.terminal import TerminalProgress, say
+from boltear.cli.terminal import FAULT_OR_GAP, TerminalProgress, say, stop_as_on_ctrl_c
 from boltear.errors import BoltearError
+from boltear.link.channel import DEFAULT_BAUD
 
 if TYPE_CHECKING:
     from boltear.link import Status
@@ -43,8 +43,7 @@ def emulate(
     channel: ChannelOption = None,
 ) -> None:
     """Run a node on this computer. Prints its port, and serves until interrupted."""
-    for interruption in signal.SIGINT, signal.SIGTERM:  # a script's background job starts deaf to SIGINT
-        signal.signal(interruption, signal.default_int_handler)
+    stop_as_on_ctrl_c()
     with (
         TerminalProgress() as progress,
         boltear.Emulator(
@@ -73,7 +72,7 @@ def flash(
     overwrite_main: Annotated[
         bool, Option("--overwrite-main", help="Replace the board's own main.py, keeping a copy.")
     ] = False,
-    baud: BaudOption = 115_200,
+    baud: BaudOption = DEFAULT_BAUD,
 ) -> None:
     """Set up a node, or change its model or settings. What you leave out stays as it is, as does its log."""
     with TerminalProgress() as progress:
@@ -96,7 +95,9 @@ def flash(
 
 
 @commands.command()
-def status(port: PortOption = None, baud: BaudOption = 115_200, row_format: FormatOption = "table") -> None:
+def status(
+    port: PortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
+) -> None:
     """Show what a node is doing."""
     row = _status_row(boltear.status(port, baud=baud))
     if row_format == "table":
@@ -114,10 +115,11 @@ def record(
     group: Annotated[str | None, Option(help="The joint, site or day that it comes from.")] = None,
     seconds: Annotated[float, Option(metavar="N", help="Ctrl-C ends it sooner.")] = 30,
     port: PortOption = None,
-    baud: BaudOption = 115_200,
+    baud: BaudOption = DEFAULT_BAUD,
     row_format: FormatOption = "table",
 ) -> None:
-    """Record through a node's microphone, into a folder for `boltear train`."""
+    """Record through a node's microphone, for `boltear train`. Exits with 3 on a gap or silence."""
+    stop_as_on_ctrl_c()
     with TerminalProgress() as progress, _level_meter(seconds) as meter:
         take = boltear.record(
             data, label, group=group, seconds=seconds, port=port, baud=baud, meter=meter, progress=progress
@@ -127,13 +129,17 @@ def record(
         "seconds": take.seconds,
         "peak_dbfs": round(take.peak_dbfs, 1) if take.peak else None,
         "clipped_samples": take.clipped_samples,
-        "lost_s": round(sum(length_s for _, length_s in take.gaps), 3),
+        "lost_s": round(take.lost_s, 3),
     }
     print_rows([row], list(row), row_format)
+    if take.gaps or take.is_silent:
+        raise typer.Exit(FAULT_OR_GAP)
 
 
 @commands.command()
-def bench(port: PortOption = None, baud: BaudOption = 115_200, row_format: FormatOption = "table") -> None:
+def bench(
+    port: PortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
+) -> None:
     """Show a node's time per frame by stage, its load and its free heap."""
     result = boltear.bench(port, baud=baud)
     row = {

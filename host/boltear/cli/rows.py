@@ -13,18 +13,16 @@ RowFormat = Literal["table", "jsonl", "csv"]
 
 
 def print_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], row_format: RowFormat) -> None:
-    """JSON lines and CSV are printed as they come. JSON lines also carry any keys beyond `columns`."""
+    """JSON lines and CSV are streamed. JSON lines also carry any keys beyond `columns`."""
     if row_format == "jsonl":
-        for row in rows:
-            print(json.dumps(row), flush=True)
+        sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
     elif row_format == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
-        for row in rows:
-            writer.writerow(_csv_cell(row.get(column)) for column in columns)
-            sys.stdout.flush()
+        writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
     else:
         _print_table([[printable(cell_text(row.get(column))) for column in columns] for row in rows], columns)
+    sys.stdout.flush()  # ahead of whatever stderr says about them
 
 
 def _csv_cell(value: Any) -> Any:

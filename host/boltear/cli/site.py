@@ -1,6 +1,5 @@
 """Commands that collect, watch and read the nodes' history."""
 
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ import boltear
 from boltear.cli.node import BaudOption
 from boltear.cli.options import FormatOption, PortOption
 from boltear.cli.rows import RowFormat, print_rows
-from boltear.cli.terminal import TerminalProgress, printable, say
+from boltear.cli.terminal import FAULT_OR_GAP, TerminalProgress, printable, say, stop_as_on_ctrl_c
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-FAULT_OR_GAP = 3  # pull's exit status; 1 is a failure, and 2 a mistake in the arguments
 _TABLE_ROWS = 1000
 
 _EVENT_COLUMNS = ["node", "seq", "time", "start_s", "end_s", "label", "confidence"]
@@ -75,7 +73,6 @@ def pull(
     with TerminalProgress() as progress:
         visit = boltear.pull(port, db, rule=rule, baud=baud, progress=progress)
     _print_events(visit.events, row_format)
-    sys.stdout.flush()
     for sentence in visit.sentences():
         say(printable(sentence))
     if broker:
@@ -115,7 +112,7 @@ def monitor(
         baud=baud,
         progress=SILENT if live else TerminalProgress(),
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how a service is stopped
+    stop_as_on_ctrl_c()
     with suppress(KeyboardInterrupt), watch:
         if live:
             from boltear.cli.live import show
@@ -123,7 +120,7 @@ def monitor(
             show(watch, db)
         elif row_format == "table":  # columns cannot be fitted to rows that have not come
             for item in _news(watch):
-                print(printable(str(item)), flush=True)
+                print(printable(str(item)))
         else:
             rows = ({"kind": "event", **item.row()} for item in _news(watch))
             print_rows(rows, _NEWS_COLUMNS, row_format or "jsonl")
@@ -185,4 +182,5 @@ def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None
 
 def _news(watch: "boltear.Monitor") -> Iterator["StoredEvent | boltear.Alert"]:
     while True:
+        sys.stdout.flush()  # a pipe's reader gets each row before the wait for the next
         yield from watch.news(timeout_s=0.5)  # on Windows, an endless wait would not hear Ctrl-C

@@ -1,5 +1,6 @@
-"""Messages and progress, on stderr."""
+"""Messages and progress on stderr, and how a command ends."""
 
+import signal
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
@@ -10,6 +11,8 @@ from boltear.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress
+
+FAULT_OR_GAP = 3  # an exit status; 1 is a failure, and 2 a mistake in the arguments
 
 
 def printable(text: str) -> str:
@@ -26,6 +29,12 @@ def exit_if_refused(errors: Iterable[str | None]) -> None:
     if refusals := [f"error: {error}" for error in errors if error]:
         say("\n".join(refusals))
         raise typer.Exit(1)
+
+
+def stop_as_on_ctrl_c() -> None:
+    """SIGTERM is how a service is stopped, and a script's background job starts deaf to SIGINT."""
+    for interruption in signal.SIGINT, signal.SIGTERM:
+        signal.signal(interruption, signal.default_int_handler)
 
 
 class TerminalProgress(Progress):

@@ -46,6 +46,14 @@ class Take:
     def peak_dbfs(self) -> float:
         return _dbfs(self.peak)
 
+    @property
+    def lost_s(self) -> float:
+        return sum((length_s for _, length_s in self.gaps), 0.0)
+
+    @property
+    def is_silent(self) -> bool:
+        return self.peak <= 1
+
 
 def record(
     data: str | PathLike[str],
@@ -143,11 +151,10 @@ def _measure(take: Take, block: np.ndarray) -> None:
 def _warnings(take: Take, seconds: float) -> Iterator[str]:
     if take.gaps:
         places = ", ".join(f"{at_s:.1f}" for at_s, _ in take.gaps[:10]) + ", ..." * (len(take.gaps) > 10)
-        lost_s = sum(length_s for _, length_s in take.gaps)
-        yield f"the link fell behind, and {lost_s:.2f} s of sound is missing, near {places} s."
+        yield f"the link fell behind, and {take.lost_s:.2f} s of sound is missing, near {places} s."
     if take.clipped_samples > take.samples / 1000:
         yield f"{take.clipped_samples:,} samples are clipped. Lower the gain with `boltear flash --gain`."
-    if take.peak <= 1:
+    if take.is_silent:
         yield "it is silent. Check the microphone's wiring."
     if take.samples < round(seconds * RATE_HZ):
         yield f"it ended after {take.seconds:.1f} of {seconds:g} s."

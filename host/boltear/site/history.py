@@ -119,6 +119,7 @@ def stored_alerts(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> l
 
 
 def known_nodes(db: StorePath = DEFAULT_STORE) -> list[KnownNode]:
+    """Every node that the store has met, as it was at its last contact."""
     with open_store(db) as store:
         return find_nodes(store)
 
