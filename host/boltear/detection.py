@@ -1,9 +1,7 @@
 """`detect`: the events that a node would log, from recordings on the workstation."""
 
-import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from boltear.atomic import replacing
+from boltear.batch import attempt_each
 from boltear.errors import BoltearError
 from boltear.methods.sound.classifier import listenable
 from boltear.methods.sound.events import SoundEvent, find_events
@@ -59,18 +58,15 @@ def detect(
             progress.note(f"{recording.name}: is silent, so nothing could be heard. Check the microphone.")
 
     def listen(path: Path) -> Detections:
-        try:
-            recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
-            events = tuple(find_events(sound, blocks(recording)))
-        except BoltearError as error:
-            return Detections(str(path), sound.target, error=str(error))
-        return Detections(str(path), sound.target, events, recording)
+        recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+        return Detections(str(path), sound.target, tuple(find_events(sound, blocks(recording))), recording)
 
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        try:
-            yield from threads.map(listen, find_recordings(files, progress))
-        finally:
-            abandoned.set()  # or Ctrl-C would wait for the end of each long file
+    for path, found in attempt_each(listen, find_recordings(files, progress), abandoned):
+        yield (
+            Detections(str(path), sound.target, error=str(found))
+            if isinstance(found, BoltearError)
+            else found
+        )
 
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:

@@ -1,18 +1,17 @@
 """Show what is read from a recording, or what a model holds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from boltear.errors import BoltearError
+from boltear.batch import attempt_each
 from boltear.methods import method_named
 from boltear.model_file import is_model_file, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Recording, find_recordings, open_recording
+from boltear.recordings import Files, Recording, find_recordings, open_recording
 from boltear.recordings.folders import Contents, contents_of
 from boltear.recordings.formats import check_rate
 from boltear.recordings.label_track import labelled_regions
@@ -27,7 +26,7 @@ class Inspection:
 
 
 def inspect(
-    files: Iterable[str | PathLike[str]],
+    files: Files,
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
@@ -36,16 +35,15 @@ def inspect(
     """One result for each model, recording, or recording in a folder. Each is read through to its end."""
     check_rate(rate_hz)
     beside = cache(lambda folder: contents_of(folder, deep=False))
-    for path in find_recordings(files, progress):
-        try:
-            if is_model_file(path):
-                result = Inspection(str(path), "model", _model_facts(path))
-            else:
-                recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
-                result = Inspection(str(path), "recording", _recording_facts(recording, beside))
-        except BoltearError as error:
-            result = Inspection(str(path), "refused", {}, str(error))
-        yield result
+
+    def look_at(path: Path) -> Inspection:
+        if is_model_file(path):
+            return Inspection(str(path), "model", _model_facts(path))
+        recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+        return Inspection(str(path), "recording", _recording_facts(recording, beside))
+
+    for path, result in attempt_each(look_at, find_recordings(files, progress)):
+        yield result if isinstance(result, Inspection) else Inspection(str(path), "refused", {}, str(result))
 
 
 def _model_facts(path: Path) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from os import PathLike
+from pathlib import Path
 from typing import get_args
 
+from boltear.batch import attempt_each
 from boltear.errors import BoltearError
 from boltear.methods import MethodName, Recipe, TrainOptions, Verdict, method_named
 from boltear.model_file import Model, ModelSource, load_model
@@ -13,6 +15,8 @@ from boltear.recordings import Files, find_recordings, load_dataset, open_record
 from boltear.report import Report
 
 NOT_ASSESSED = "not assessed"
+
+_LOWEST_AUDIO_HZ = 8000
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ def train(
             flag = option.name.removesuffix("_s").replace("_", "-")
             raise BoltearError(f"--{flag} does not apply to the {method} method. Leave it out.")
     dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
+    if method != "shapelet" and all((e.recording.rate_hz or 0) < _LOWEST_AUDIO_HZ for e in dataset.examples):
+        progress.note(f"{data}: if these are vibration records and not sound, give --method shapelet.")
     return package.train(dataset, options, progress)
 
 
@@ -66,13 +72,18 @@ def classify(
     channel: str | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[Classification]:
-    """One result for each file, or each recording in a folder. A refused file stays, as not assessed."""
+    """One result for each file, or each recording in a folder. A refused file stays, as not assessed.
+
+    The results are in order, and the work is spread over all cores.
+    """
     model = load_model(model)
     judge = method_named(model.method).load_classifier(model)
-    for path in find_recordings(files, progress):
-        try:
-            verdict = judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))
-        except BoltearError as error:
-            yield Classification(str(path), Verdict(NOT_ASSESSED, None), str(error))
+
+    def assess(path: Path) -> Verdict:
+        return judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))
+
+    for path, result in attempt_each(assess, find_recordings(files, progress)):
+        if isinstance(result, BoltearError):
+            yield Classification(str(path), Verdict(NOT_ASSESSED, None), str(result))
         else:
-            yield Classification(str(path), verdict)
+            yield Classification(str(path), result)
