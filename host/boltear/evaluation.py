@@ -1,12 +1,44 @@
-"""Scores for recordings that a model has not heard: group-wise folds, and the confusion matrix."""
+"""Scores for recordings that a model has not heard: its labels, its folds, and the confusion matrix."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from boltear.errors import BoltearError
+from boltear.recordings import Dataset
+from boltear.recordings.channels import listed
 from boltear.report import Heatmap, Section, Table
+
+_PAPER_TEST_SHARE = 0.3
+
+
+def check_trainable(dataset: Dataset) -> None:
+    if len(dataset.labels) < 2:
+        raise BoltearError(
+            f"{dataset.root}: has only the label {listed(dataset.labels)}, and training needs two or more. "
+            "Give each level or state a folder of its own, directly inside this one."
+        )
+
+
+def check_known(dataset: Dataset, labels: Sequence[str]) -> None:
+    """A model can be scored only on its own labels."""
+    if unknown := [label for label in dataset.labels if label not in labels]:
+        raise BoltearError(
+            f"{dataset.root}: the model has no label {listed(unknown)}. It knows {listed(labels)}. "
+            "Rename those folders, train with them, or use `boltear classify`."
+        )
+
+
+def paper_split(classes: np.ndarray, seed: int) -> np.ndarray:
+    """Whether each example trains, in a random 7:3 split of each class that is blind to groups."""
+    random, training = np.random.default_rng(seed), np.ones(len(classes), bool)
+    for label in np.unique(classes):
+        members = random.permutation(np.flatnonzero(classes == label))
+        training[members[: math.floor(_PAPER_TEST_SHARE * len(members) + 0.5)]] = False
+    return training
 
 
 def group_folds(labels: Sequence[str], groups: Sequence[str], folds: int, seed: int) -> np.ndarray:

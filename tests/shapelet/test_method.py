@@ -201,7 +201,7 @@ def test_unusable_data_and_options_are_refused(model, data, tmp_path, monkeypatc
     save(tmp_path / "cracked" / "0.npy", vibration(0.1, 0))
     with pytest.raises(BoltearError, match="two or more"):
         train(tmp_path)
-    with pytest.raises(BoltearError, match="no class 'cracked'"):
+    with pytest.raises(BoltearError, match="no label 'cracked'"):
         boltear.evaluate(model, tmp_path)
     save(tmp_path / "intact" / "mono.npy", vibration(0.1, 0)[:, 0])
     with pytest.raises(BoltearError, match=r"mono\.npy.*--channel"):
@@ -231,3 +231,11 @@ def test_the_demo_has_the_papers_layout_and_shows_the_largest_mass(tmp_path):
     model, _ = boltear.train(tmp_path / "train", "shapelet", options, channel="4")
     heaviest = synthetic.STATES["i"].label
     assert {r.verdict.label for r in boltear.classify(model, [tmp_path / "test" / heaviest])} == {heaviest}
+
+
+def test_extra_unnamed_channels_are_refused_and_not_matched_by_place(tmp_path):
+    model, _ = train(lay_out(tmp_path / "data"))
+    values = vibration(PITCHES["loose"], 99)
+    wider = save(tmp_path / "wider.npy", np.column_stack([vibration(PITCHES["intact"], 99), values]))
+    assert "has 4 channels and the training records had 2" in judge(model, wider)
+    assert judge(model, save(tmp_path / "same.npy", values)).label == "loose"

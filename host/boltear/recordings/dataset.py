@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from boltear.batch import refuse
 from boltear.errors import BoltearError
 from boltear.progress import SILENT, Progress
 from boltear.recordings.channels import listed
@@ -44,8 +45,8 @@ def load_dataset(
 ) -> Dataset:
     """Read `root`/LABEL/FILE and `root`/LABEL/GROUP/FILE, and the regions of recordings with a label track.
 
-    Every file is read through. If any is bad, the error names them all: a model or a score made from the
-    rest would not be the one that was asked for.
+    Every file is read through. If any is bad, the error names them: a model or a score made from the rest
+    would not be the one that was asked for.
     """
     root = Path(root)
     check_rate(rate_hz)
@@ -70,12 +71,7 @@ def load_dataset(
                 raise BoltearError(f"{path}: has no label. {_LAYOUT}")
         except BoltearError as error:
             faults.append(str(error))
-    if len(faults) == 1:
-        raise BoltearError(faults[0])
-    if faults:
-        raise BoltearError(
-            "\n".join([f"{root}: {len(faults)} files cannot be used. Fix or remove them.", *faults])
-        )
+    refuse(faults)
 
     labels = {example.label for example in filed} | {label for _, _, label in marked}
     regions_grouped = [

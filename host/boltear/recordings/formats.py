@@ -46,7 +46,9 @@ def open_recording(
     places = tuple(range(len(source.channels)))
     if channel is not None and source.scale != "measured":
         places = (pick(path, source.channels, channel),)
-    return Recording(str(path), source.rate_hz or rate_hz, source.samples, source, places)
+    return Recording(
+        str(path), source.rate_hz or rate_hz, source.samples, channel is not None, source, places
+    )
 
 
 def check_rate(rate_hz: float | None) -> None:

@@ -22,6 +22,7 @@ class Recording:
     name: str  # for messages: the path, and the region of a label track
     rate_hz: float | None
     samples: int
+    picked: bool  # whether the user chose its one channel
     _source: Source = field(repr=False)
     _places: tuple[int, ...]  # of its channels, among the source's
     _start: int = 0
@@ -92,6 +93,12 @@ class Recording:
         if stop <= start:
             raise BoltearError(f"{name}: holds no samples. Choose a longer region, inside the recording.")
         return replace(self, name=name, samples=stop - start, _start=self._start + start)
+
+    def preferring(self, channel: str | None) -> "Recording":
+        """Only this channel, if the file has it and the user chose no other."""
+        if channel not in self.channels:
+            return self
+        return replace(self, _places=(self._places[self.channels.index(channel)],))
 
     def check(self) -> None:
         """Decode the whole file, and refuse it if any part is damaged."""

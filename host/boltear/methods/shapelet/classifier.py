@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from boltear.errors import BoltearError
+from boltear.evaluation import check_known
 from boltear.methods import Verdict
 from boltear.methods.shapelet import shapelets, spectrum
 from boltear.methods.shapelet.records import Layout, Records
@@ -15,7 +16,6 @@ from boltear.methods.shapelet.voting import Voter
 from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset, Recording
-from boltear.recordings.channels import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,7 @@ class Classifier:
     layout: Layout
     shapelets: Sequence[Shapelet]  # those most worth showing come first
     finest: int  # the spectrum's finest division, or 0 if the spectrum is not used
-    columns: (
-        np.ndarray
-    )  # the voter's features, among the shapelets' distances, their occurrences and the spectrum
+    columns: np.ndarray  # the voter's features, among the distances, the occurrences and the spectrum
     voter: Voter
     candidates: int  # how many the search drew
     trained_on: Sequence[str]  # the records' digests
@@ -45,11 +43,7 @@ class Classifier:
         return Verdict(self.labels[shares.argmax()], round(float(shares.max()), 3))
 
     def assess(self, dataset: Dataset, progress: Progress) -> "Assessment":
-        if unknown := sorted(set(dataset.labels) - set(self.labels)):
-            raise BoltearError(
-                f"{dataset.root}: the model has no class {listed(unknown)}. It knows {listed(self.labels)}. "
-                "Rename those folders, or train with them."
-            )
+        check_known(dataset, self.labels)
         records = self.layout.read([example.recording for example in dataset.examples], progress)
         progress.step("Matching shapelets")
         return Assessment(self, dataset, records, self.shares(records))

@@ -1,17 +1,15 @@
 """Score a recipe on records that neither its search nor its classifier has seen."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from boltear.evaluation import group_folds
+from boltear.evaluation import group_folds, paper_split
 from boltear.methods.shapelet import voting
 from boltear.methods.shapelet.selection import Kind, Selector, Table
 
 FOLDS = 5
-_PAPER_TEST_SHARE = 0.3
 _TREES_FOR_ONE_KIND = 50
 
 
@@ -49,13 +47,7 @@ def training_sets(
 
 def paper_training_sets(classes: np.ndarray, seed: int) -> list[np.ndarray]:
     """The paper's protocol: one random 7:3 split of each class, blind to groups, if each has two records."""
-    if np.bincount(classes).min() < 2:
-        return []
-    random, training = np.random.default_rng(seed), np.ones(len(classes), bool)
-    for label in np.unique(classes):
-        members = random.permutation(np.flatnonzero(classes == label))
-        training[members[: math.floor(_PAPER_TEST_SHARE * len(members) + 0.5)]] = False
-    return [training]
+    return [paper_split(classes, seed)] if np.bincount(classes).min() >= 2 else []
 
 
 def run_trial(

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 import soxr
 
+from boltear.batch import refuse
 from boltear.errors import BoltearError
 from boltear.methods.shapelet.distance import Series
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Recording
-from boltear.recordings.channels import listed
+from boltear.recordings.channels import listed, numbered
 
 MIN_SAMPLES = 8
 MAX_SAMPLES = 4_000_000  # in one record
@@ -51,6 +52,7 @@ class Layout:
     rate_hz: float | None
     min_samples: int = MIN_SAMPLES
     live_channels: Sequence[str] = ()  # those that carried a signal in every training record
+    unnamed: int = 0  # how many channels the training files had, if only their places tell them apart
 
     @classmethod
     def learn(cls, recordings: Sequence[Recording], progress: Progress) -> tuple[Self, Records]:
@@ -61,8 +63,10 @@ class Layout:
         unused = dead.all(axis=1)
         if unused.any():
             progress.note(f"Left out, as constant in every record: {listed(names[unused].tolist())}.")
+        by_place = layout.channels == numbered(len(names)) and not recordings[0].picked
         layout = replace(
             layout,
+            unnamed=len(names) if by_place else 0,
             channels=names[~unused].tolist(),
             min_samples=max(int(records.lengths.min()) // 4, MIN_SAMPLES),
             live_channels=names[~dead.any(axis=1)].tolist(),
@@ -72,54 +76,71 @@ class Layout:
         )
 
     def read(self, recordings: Sequence[Recording], progress: Progress = SILENT) -> Records:
-        self._check_sizes(recordings)
+        self._check_total(recordings)
         columns: list[list[np.ndarray]] = [[] for _ in self.channels]
-        digests = []
+        digests, faults = [], []
         for done, recording in enumerate(recordings):
             progress.step("Loading records", done, len(recordings))
-            values = self._values(recording)
+            try:
+                values = self._values(recording)
+            except BoltearError as error:
+                faults.append(str(error))
+                continue
             moving = values[:, values.any(axis=0)]
             digests.append(hashlib.sha256(moving.tobytes()).hexdigest()[:16])
             for column, channel in zip(columns, values.T, strict=True):
                 column.append(channel.copy())
+        refuse(faults)
         # Each channel's pieces are let go as soon as they are joined.
         return Records([Series(columns.pop(0)) for _ in self.channels], digests)
 
-    def _check_sizes(self, recordings: Sequence[Recording]) -> None:
+    def _check_total(self, recordings: Sequence[Recording]) -> None:
         total = 0
         for recording in recordings:
-            samples = round(recording.samples * self._stretch(recording))
-            total += samples * len(self.channels)
-            if samples < self.min_samples:
-                raise BoltearError(
-                    f"{recording.name}: is too short to judge ({samples} samples; this needs "
-                    f"{self.min_samples}). Use a longer record."
-                )
-            if samples > MAX_SAMPLES:
-                raise BoltearError(
-                    f"{recording.name}: is too long for the shapelet method ({samples:,} samples; the limit "
-                    f"is {MAX_SAMPLES:,}). Split it, or mark the parts to use with a label track."
-                )
+            if (samples := self._samples(recording)) <= MAX_SAMPLES:  # a longer one has its own refusal
+                total += samples * len(self.channels)
             if total > MAX_VALUES:
                 raise BoltearError(
                     f"{recording.name}: takes the records past the shapelet method's limit of {MAX_VALUES:,} "
                     "values. Use fewer or shorter records, or one channel with --channel."
                 )
 
-    def _stretch(self, recording: Recording) -> float:
-        """Samples at the model's rate for each of the recording's. An unstated rate is the model's."""
-        if self.rate_hz is None or recording.rate_hz is None:
-            return 1.0
-        if recording.rate_hz < _LOWEST_RATE * self.rate_hz:
+    def _check(self, recording: Recording) -> None:
+        if self.rate_hz and recording.rate_hz and recording.rate_hz < _LOWEST_RATE * self.rate_hz:
             raise BoltearError(
                 f"{recording.name}: its sample rate of {recording.rate_hz:g} Hz is below the model's "
                 f"{self.rate_hz:g} Hz. Record at the model's rate, or train with records at this one."
             )
+        samples, width = self._samples(recording), len(recording.channels)
+        if samples < self.min_samples:
+            raise BoltearError(
+                f"{recording.name}: is too short to judge ({samples} samples; this needs "
+                f"{self.min_samples}). Use a longer record."
+            )
+        if samples > MAX_SAMPLES:
+            raise BoltearError(
+                f"{recording.name}: is too long for the shapelet method ({samples:,} samples; the limit "
+                f"is {MAX_SAMPLES:,}). Split it, or mark the parts to use with a label track."
+            )
+        if self.unnamed and recording.channels == numbered(width) and width > self.unnamed:
+            raise BoltearError(
+                f"{recording.name}: has {width} channels and the training records had {self.unnamed}, with "
+                "no names to match them by. Remove the others, or choose one with --channel."
+            )
+
+    def _samples(self, recording: Recording) -> int:
+        return round(recording.samples * self._stretch(recording))
+
+    def _stretch(self, recording: Recording) -> float:
+        """Samples at the model's rate for each of the recording's. An unstated rate is the model's."""
+        if self.rate_hz is None or recording.rate_hz is None:
+            return 1.0
         stretch = self.rate_hz / recording.rate_hz
         return 1.0 if abs(stretch - 1) < _SAME_RATE else stretch
 
     def _values(self, recording: Recording) -> np.ndarray:
         """(samples, channels), without the sensors' offsets and units."""
+        self._check(recording)
         values = recording.read(self.channels)
         if not np.isfinite(values).all():
             raise BoltearError(f"{recording.name}: holds values that are not numbers. Export it again.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from boltear.errors import BoltearError
+from boltear.evaluation import check_trainable
 from boltear.methods import TrainOptions
 from boltear.methods.shapelet import held_out, spectrum, voting
 from boltear.methods.shapelet.candidates import Candidates, Sampler, cut
@@ -24,7 +25,8 @@ _TELLING_LENGTH_RATIO = 1.25
 
 
 def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
-    _check(dataset, options)
+    check_trainable(dataset)
+    _check(options)
     recipe, seed, examples = options.recipe, options.seed, dataset.examples
     layout, records = Layout.learn([example.recording for example in examples], progress)
     labels, groups = [example.label for example in examples], [example.group for example in examples]
@@ -84,12 +86,7 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
     return classifier.to_model(), training_report(training)
 
 
-def _check(dataset: Dataset, options: TrainOptions) -> None:
-    if len(dataset.labels) < 2:
-        raise BoltearError(
-            f"{dataset.root}: holds records of one class, and training needs two or more. "
-            "Put each state's records in a folder of its own."
-        )
+def _check(options: TrainOptions) -> None:
     if options.candidates is not None and options.candidates < 1:
         raise BoltearError(f"--candidates is {options.candidates}. Give 1 or more.")
     if options.time_budget_s is not None and not 0 < options.time_budget_s < math.inf:
