@@ -55,6 +55,8 @@ def changes(speech: np.ndarray | None) -> dict[str, Change]:
         "clipped by 12 dB": lambda signal: (signal * 4, RATE_HZ),
         "white noise, -20 dB": lambda signal: mixed(signal, rng.standard_normal(len(signal)), -20),
         "modes 0.1% higher": lambda signal: (signal / 1.3, round(RATE_HZ * 1.001)),
+        "modes 0.2% higher": lambda signal: (signal / 1.3, round(RATE_HZ * 1.002)),
+        "modes 0.5% higher": lambda signal: (signal / 1.3, round(RATE_HZ * 1.005)),
         "modes 2% higher": lambda signal: (signal / 1.3, round(RATE_HZ * 1.02)),
     }
     if speech is not None:

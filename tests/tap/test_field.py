@@ -6,6 +6,7 @@ from boltear.methods.tap.field_features import LINE_HZ, measure
 from boltear.methods.tap.folds import Origins, logistic_weights, sigmoid
 from boltear.methods.tap.modes import Modes
 from boltear.methods.tap.spectra import RATE_HZ
+from boltear.methods.tap.taps import rows
 
 MODES_HZ = np.array([900, 1750, 2560, 3450, 4700])
 
@@ -56,3 +57,16 @@ def test_calibration_recovers_true_odds_and_gains_nothing_from_repeated_taps():
     few, copies = np.arange(6), np.repeat(np.arange(6), 50)
     once, often = (logistic_weights(scores[taps], truth[taps], taps) for taps in (few, copies))
     assert often == pytest.approx(once, abs=1e-3)
+
+
+def test_a_rise_of_the_modes_that_preload_cannot_explain_passes_no_tap_as_tight():
+    recording = np.arange(16)
+    level, joint = recording % 2, recording // 4
+    features = ringing(1 + 0.001 * level)
+    features |= {name: np.zeros((len(level), 1)) for name in PROFILES}  # so that the shift decides
+    series = FieldSeries.fit(features, Origins(level, joint, recording), 0)
+    assert series.deciding_shifts() == {0: pytest.approx(0.001, abs=2e-4)}
+    new = {**rows(features, np.arange(3)), "lines": ringing([1, 1.001, 1.005])["lines"]}
+    called = series.predict(new)[0]
+    assert called.tolist() == [0, 1, 1]
+    assert series.vouches(new, called).tolist() == [True, True, False]

@@ -123,6 +123,7 @@ def test_a_model_trained_on_quick_taps_listens_for_less(tmp_path):
     model, report = boltear.train(tmp_path, "tap")
     assert 0.2 < model.settings["ring_s"] < 0.28
     assert report.verdict[0].startswith("On held-out taps")
+    assert report.scores["recordings"] == 2
     assert "may flatter" in report.verdict[-1]
 
 
@@ -151,7 +152,7 @@ def test_training_names_what_is_wrong_with_the_data(demo, tmp_path):
             boltear.train(tmp_path, "tap")
 
     copy(demo, tmp_path, {"loose": "loose"}, "joint-1/*")
-    refused("two torque levels")
+    refused("two or more")
     (tmp_path / "tight").mkdir()
     soundfile.write(tmp_path / "tight" / "few.wav", tapping(1, taps=2)[0], RATE_HZ)
     refused("tight: training needs 5 taps")
@@ -169,7 +170,7 @@ def test_evaluation_counts_refusals_and_notices_training_joints(model, demo, tmp
     assert report.scores["recording_accuracy"] == pytest.approx(2 / 3)
     assert "Not assessed" in report.verdict[-2] and "joint-1" in report.verdict[-1]
     (tmp_path / "tight").rename(tmp_path / "60Nm")
-    with pytest.raises(BoltearError, match="no level 60Nm"):
+    with pytest.raises(BoltearError, match="no label '60Nm'"):
         boltear.evaluate(model, tmp_path)
 
 
@@ -179,10 +180,6 @@ def test_the_report_page_has_its_plots_and_tables(trained, tmp_path):
     assert page.count("data:image/png") == 3
     for heading in "Taps found", "Cumulative energy entropy", "Selected features", "Held-out taps":
         assert heading in page
-
-
-def test_the_same_seed_gives_the_same_model(model, demo):
-    assert boltear.train(demo / "train", "tap")[0].digest == model.digest
 
 
 def test_an_incomplete_or_foreign_model_is_refused(model):

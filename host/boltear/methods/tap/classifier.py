@@ -43,6 +43,7 @@ class Classifier:
     ring_s: float  # how much of each tap it listens to
     series: FieldSeries | PaperSeries
     familiarity: Familiarity
+    channel: str | None = None  # the one chosen for training: another microphone gives other verdicts
 
     @classmethod
     def fit(
@@ -56,6 +57,7 @@ class Classifier:
             "tap_format": _FORMAT,
             "loosest_first": self.levels.loosest_first,
             "ring_s": self.ring_s,
+            "channel": self.channel,
             "joints": joints,
         }
         arrays = self.series.to_arrays() | stored.to_arrays("familiarity", self.familiarity)
@@ -72,11 +74,16 @@ class Classifier:
                 model.settings["ring_s"],
                 _SERIES[model.recipe].from_arrays(model.arrays, len(model.labels)),
                 stored.from_arrays("familiarity", Familiarity, model.arrays),
+                model.settings["channel"],
             )
         except KeyError as error:
             raise BoltearError(f"The tap model lacks {error}. Copy the file again, or retrain.") from error
 
+    def heard_in(self, recording: "Recording") -> "Recording":
+        return recording.preferring(self.channel)
+
     def classify(self, recording: "Recording") -> Verdict:
+        recording = self.heard_in(recording)
         taps = read_taps(recording)
         return self.judge(taps.time_s, taps.clear_s, measure(recording, taps, self.recipe, self.ring_s))
 
@@ -85,6 +92,8 @@ class Classifier:
         clear = clear_s >= self.ring_s
         tap_levels, tap_chances = self.series.predict(features)
         counted = clear & self.familiarity.resembles(features, tap_levels)
+        if isinstance(self.series, FieldSeries):
+            counted &= self.series.vouches(features, tap_levels)
         taps = [
             {"time_s": round(float(time), 3), "label": self.levels.names[level] if counts else UNSURE}
             for time, level, counts in zip(time_s, tap_levels, counted, strict=True)

@@ -54,6 +54,7 @@ class LineShift:
     threshold: float
     scale: float
     least_match: float  # below this, a tap has other modes than the reference, and their shift means nothing
+    most_shift: float  # preload never raised the modes this far in training, so size or temperature did
 
     @classmethod
     def fit(cls, lines: np.ndarray, tighter: np.ndarray) -> Self:
@@ -62,12 +63,18 @@ class LineShift:
         scale = max(float(np.median(shift[tighter]) - np.median(shift[~tighter])) / 2, _LEAST_SHIFT)
         # Stiffness saturates, so looser joints scatter more. Split the gap between the near edges.
         threshold = (np.quantile(shift[~tighter], 0.9) + np.quantile(shift[tighter], 0.1)) / 2
-        return cls(reference, float(threshold), scale, float(np.median(match[tighter])) / 2)
+        most_shift = min(np.quantile(shift[tighter], 0.9) + 2 * scale, SHIFTS[-2])  # one level further up
+        return cls(reference, float(threshold), scale, float(np.median(match[tighter])) / 2, most_shift)
 
     def score(self, lines: np.ndarray) -> np.ndarray:
         shift, match = self._modes.compare(lines)
         comparable = (match >= self.least_match) & (shift < SHIFTS[-1])
         return np.where(comparable, (shift - self.threshold) / self.scale, 0)
+
+    def explains(self, lines: np.ndarray) -> np.ndarray:
+        """Whether each tap has the training joints' modes, where preload could have put them."""
+        shift, match = self._modes.compare(lines)
+        return (match >= self.least_match) & (shift <= self.most_shift)
 
     @cached_property
     def _modes(self) -> Modes:
@@ -112,11 +119,26 @@ class FieldSeries:
 
     def predict(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """Each tap's level, and its chances by level."""
-        log_odds = [step.scores(features) @ w for step, w in zip(self.steps, self.weights, strict=True)]
+        chances = self._chances([step.scores(features) for step in self.steps])
+        return chances.argmax(axis=1), chances
+
+    def vouches(self, features: Features, level: np.ndarray) -> np.ndarray:
+        """Whether each tap keeps its level when a shift that preload cannot explain counts against it."""
+        scores = [step.scores(features) for step in self.steps]
+        for step, each in zip(self.steps, scores, strict=True):
+            each[~step.shift.explains(features["lines"]), CUES.index("line shift")] = -_SCORE_LIMIT
+        return self._chances(scores).argmax(axis=1) >= level
+
+    def deciding_shifts(self) -> dict[int, float]:
+        """The shift between the two sides, for each step in which it is the heaviest cue."""
+        decides = self.weights.argmax(axis=1) == CUES.index("line shift")
+        return {level: 2 * float(step.shift.scale) for level, step in enumerate(self.steps) if decides[level]}
+
+    def _chances(self, scores: Sequence[np.ndarray]) -> np.ndarray:
+        log_odds = [each @ weights for each, weights in zip(scores, self.weights, strict=True)]
         # Each step was calibrated at even odds, but has several levels on its tighter side.
         tighter_levels = np.arange(len(self.steps), 0, -1)
-        chances = in_series(sigmoid(np.column_stack(log_odds) + np.log(tighter_levels)))
-        return chances.argmax(axis=1), chances
+        return in_series(sigmoid(np.column_stack(log_odds) + np.log(tighter_levels)))
 
     def describe(self, labels: Sequence[str]) -> list[dict[str, Any]]:
         return [

@@ -8,6 +8,7 @@ import numpy as np
 
 from boltear.methods.tap import paper_features, scoring
 from boltear.methods.tap.classifier import UNSURE, Classifier
+from boltear.methods.tap.field import FieldSeries
 from boltear.methods.tap.field_features import LINE_HZ
 from boltear.methods.tap.folds import Unit
 from boltear.methods.tap.levels import Levels
@@ -18,6 +19,8 @@ from boltear.report import Plot, Report, Section, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_SHIFT_PER_C = 1.25e-4  # steel's modulus falls by about 0.025% a degree, and its modes by half of that
+_WEATHER_C = 40
 _MOST_WAVEFORMS = 9
 _CURVE_RECORDINGS = 4  # of each level
 _CURVE_S = np.linspace(0, 0.4, 200)
@@ -41,12 +44,20 @@ def training_report(
 ) -> Report:
     scores = scoring.score(outcomes, classifier.levels)
     unit = "recording" if unit == "joint" and not joints_named else unit
-    verdict = _findings(f"On held-out {unit}s", scores, classifier.levels)
+    verdict = _findings(f"On held-out {unit}s", len(outcomes), scores, classifier.levels)
     if unit != "joint":
         verdict.append(
             f"These scores may flatter the model: it could hear other {unit}s of the joint under test. For a "
             "fair score, record each level on several joints, as DATA/<level>/<joint>/<file>."
         )
+    if isinstance(classifier.series, FieldSeries):
+        verdict += [
+            f"Telling {classifier.levels.names[level]} from tighter levels rests most on a {shift:.2%} "
+            f"rise of the modes. Steel that is about {shift / _SHIFT_PER_C:.0f} °C colder rises as much, so "
+            "inspect at the training temperature, or train across temperatures."
+            for level, shift in classifier.series.deciding_shifts().items()
+            if shift < _WEATHER_C * _SHIFT_PER_C
+        ]
     if paper_accuracy is not None:
         scores["random_split_tap_accuracy"] = paper_accuracy
         verdict.append(
@@ -59,7 +70,7 @@ def training_report(
 
 def evaluation_report(classifier: Classifier, outcomes: Sequence[Outcome], heard: Sequence[str]) -> Report:
     scores = scoring.score(outcomes, classifier.levels)
-    verdict = _findings("On these recordings", scores, classifier.levels)
+    verdict = _findings("On these recordings", len(outcomes), scores, classifier.levels)
     if refused := sum(not outcome.tap_labels for outcome in outcomes):
         verdict.append(f"Not assessed, and counted as unsure: {refused} of the recordings.")
     if heard:
@@ -76,9 +87,9 @@ def line_section(lines: np.ndarray, level: np.ndarray, levels: Levels) -> Sectio
     return Section("Modes", [Plot(caption, partial(_draw_lines, means, levels))])
 
 
-def _findings(scope: str, scores: dict[str, float], levels: Levels) -> list[str]:
+def _findings(scope: str, verdicts: int, scores: dict[str, float], levels: Levels) -> list[str]:
     sentences = [
-        f"{scope}, {scores['recording_accuracy']:.1%} of {scores['recordings']} verdicts were right, "
+        f"{scope}, {scores['recording_accuracy']:.1%} of {verdicts} verdicts were right, "
         f"{scores['unsure_rate']:.1%} unsure and {scores['wrong_rate']:.1%} wrong. "
         f"Of {scores['taps']} single taps, {scores['tap_accuracy']:.1%} were right."
     ]

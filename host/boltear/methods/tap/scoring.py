@@ -36,7 +36,9 @@ def score(outcomes: Sequence[Outcome], levels: Levels) -> dict[str, float]:
     verdicts = np.array([outcome.verdict.label for outcome in outcomes])
     likeliest = np.array([outcome.verdict.details["likeliest"] for outcome in outcomes])
     scores = {
-        "recordings": len(outcomes),
+        "recordings": len(
+            {outcome.example for outcome in outcomes}
+        ),  # held-out taps give each several verdicts
         "taps": len(truth),
         "tap_accuracy": _share(truth == called),
         "recording_accuracy": _share(verdicts == labels),

@@ -1,12 +1,13 @@
 """Train a tap model, and score it on joints that it has not heard."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from boltear.batch import attempt_each, refuse, require_each
 from boltear.errors import BoltearError
+from boltear.evaluation import check_known, check_trainable, paper_split
 from boltear.methods import TrainOptions, Verdict
 from boltear.methods.tap import report
 from boltear.methods.tap.classifier import UNSURE, Classifier, measure
@@ -15,14 +16,13 @@ from boltear.methods.tap.folds import Origins
 from boltear.methods.tap.levels import Levels, order_levels
 from boltear.methods.tap.paper import PaperSeries
 from boltear.methods.tap.scoring import Outcome
-from boltear.methods.tap.taps import LONGEST_RING_S, SHORTEST_RING_S, Features, Taps, read_taps, rows
+from boltear.methods.tap.taps import LONGEST_RING_S, SHORTEST_RING_S, Features, read_taps, rows
 from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset
 from boltear.report import Report
 
 _LEAST_TAPS = 5  # of each level: enough to hold some out twice over
-_PAPER_TEST_SHARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,9 @@ class _TapTable:
 
     @classmethod
     def read(cls, dataset: Dataset, options: TrainOptions, progress: Progress) -> Self:
-        examples, found = dataset.examples, _read_all(dataset, progress)
+        examples = dataset.examples
+        recordings = [example.recording for example in examples]
+        found = require_each(read_taps, recordings, progress, "Finding taps")
         recording = np.repeat(np.arange(len(found)), [len(taps.time_s) for taps in found])
         labels = np.array([example.label for example in examples])[recording]
         half_life_s = np.concatenate([energy_times_s(taps.clips, np.array([0.5]))[:, 0] for taps in found])
@@ -56,10 +58,12 @@ class _TapTable:
                     f"{dataset.root / label}: training needs {_LEAST_TAPS} taps of each level that ring for "
                     f"{ring_s:g} s before the next, and this has {count}. Record more, about a second apart."
                 )
-        measured = []
-        for example, taps in zip(examples, found, strict=True):
-            measured.append(measure(example.recording, taps, options.recipe, ring_s))
-            progress.step("Measuring taps", len(measured), len(found))
+        measured = require_each(
+            lambda index: measure(recordings[index], found[index], options.recipe, ring_s),
+            range(len(found)),
+            progress,
+            "Measuring taps",
+        )
         features = {name: np.concatenate([each[name] for each in measured]) for name in measured[0]}
         level = np.array([levels.names.index(example.label) for example in examples])
         joint = np.unique([example.group for example in examples], return_inverse=True)[1]
@@ -93,7 +97,8 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
             verdict = table.judge(classifier, held & (table.origins.recording == index))
             outcomes.append(Outcome(dataset.examples[index], verdict))
     progress.step("Fitting the model")
-    classifier = table.fit(table.clear, options)
+    first = dataset.examples[0].recording
+    classifier = replace(table.fit(table.clear, options), channel=first.channels[0] if first.picked else None)
     paper_accuracy = _paper_protocol(table, options.seed) if options.recipe == "paper" else None
     # A file outside any group is named by its path, which another dataset may well have too.
     joints = sorted({example.group for example in dataset.examples if "/" not in example.group})
@@ -104,60 +109,33 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
 
 def evaluate(model: Model, dataset: Dataset, progress: Progress) -> Report:
     classifier = Classifier.from_model(model)
-    if unknown := [label for label in dataset.labels if label not in model.labels]:
-        raise BoltearError(
-            f"{dataset.root}: the model has no level {', '.join(unknown)}. "
-            f"Name the folders {', '.join(model.labels)}, or use `boltear classify`."
-        )
+    check_known(dataset, model.labels)
+    recordings = [classifier.heard_in(example.recording) for example in dataset.examples]
     outcomes, refusals = [], []
-    for done, example in enumerate(dataset.examples):
-        progress.step("Classifying", done, len(dataset.examples))
-        try:
-            verdict = classifier.classify(example.recording)
-        except BoltearError as error:
-            refusals.append(str(error))
-            progress.note(str(error))
-            verdict = Verdict(
-                UNSURE, None, {"likeliest": None, "doubt": f"not assessed: {error}", "taps": []}
-            )
-        outcomes.append(Outcome(example, verdict))
+    for done, (recording, verdict) in enumerate(attempt_each(classifier.classify, recordings)):
+        progress.step("Classifying", done, len(recordings))
+        if isinstance(verdict, BoltearError):
+            refusals.append(str(verdict))
+            doubt = f"not assessed: {verdict}"
+            verdict = Verdict(UNSURE, None, {"likeliest": None, "doubt": doubt, "taps": []})
+        outcomes.append(Outcome(replace(dataset.examples[done], recording=recording), verdict))
     if len(refusals) == len(outcomes):
-        raise BoltearError("\n".join(refusals))
+        refuse(refusals)
+    for refusal in refusals:
+        progress.note(refusal)
     heard = sorted({example.group for example in dataset.examples} & set(model.settings["joints"]))
     return report.evaluation_report(classifier, outcomes, heard)
 
 
 def _check_labels(dataset: Dataset) -> None:
-    if len(dataset.labels) < 2:
-        raise BoltearError(
-            f"{dataset.root}: training needs two torque levels or more. Add a folder for each, such as "
-            "loose and tight."
-        )
+    check_trainable(dataset)
     if UNSURE in dataset.labels:
         raise BoltearError(f"{dataset.root / UNSURE}: {UNSURE} is a verdict, not a level. Move the folder.")
 
 
-def _read_all(dataset: Dataset, progress: Progress) -> Sequence[Taps]:
-    """Name every recording that is refused, so that one round of fixes is enough."""
-    found, refusals = [], []
-    for done, example in enumerate(dataset.examples):
-        progress.step("Finding taps", done, len(dataset.examples))
-        try:
-            found.append(read_taps(example.recording))
-        except BoltearError as error:
-            refusals.append(str(error))
-    if refusals:
-        raise BoltearError("\n".join(refusals))
-    return found
-
-
 def _paper_protocol(table: _TapTable, seed: int) -> float:
     """Accuracy on a random 30% of each level's taps, as the paper measures it."""
-    rng, level = np.random.default_rng(seed), table.origins.level[table.clear]
-    features, test = rows(table.features, table.clear), np.zeros(len(level), bool)
-    for index in np.unique(level):
-        taps = np.flatnonzero(level == index)
-        test[rng.choice(taps, round(_PAPER_TEST_SHARE * len(taps)), replace=False)] = True
-    apart = np.arange(len(level))
-    series = PaperSeries.fit(rows(features, ~test), Origins(level, apart, apart)[~test], seed)
-    return float((series.predict(rows(features, test))[0] == level[test]).mean())
+    features, level = rows(table.features, table.clear), table.origins.level[table.clear]
+    training, apart = paper_split(level, seed), np.arange(len(level))
+    series = PaperSeries.fit(rows(features, training), Origins(level, apart, apart)[training], seed)
+    return float((series.predict(rows(features, ~training))[0] == level[~training]).mean())
