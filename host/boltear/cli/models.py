@@ -1,7 +1,8 @@
 """Commands that make, score and apply models of any method."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -18,6 +19,7 @@ from boltear.cli.options import (
 )
 from boltear.cli.rows import RowFormat, print_rows
 from boltear.cli.terminal import TerminalProgress, exit_if_refused, say
+from boltear.errors import BoltearError
 from boltear.methods import MethodName, Recipe, TrainOptions
 from boltear.report import Report
 
@@ -68,6 +70,7 @@ def train(
     row_format: FormatOption = "table",
 ) -> None:
     """Train a model, score it on held-out groups, and write a report (MODEL.html)."""
+    _check_writable(output, report)
     options = TrainOptions(
         recipe, seed, target, compare, board, false_alarms_per_hour, scheduler, candidates, time_budget
     )
@@ -90,6 +93,7 @@ def evaluate(
     row_format: FormatOption = "table",
 ) -> None:
     """Score a model on labelled recordings, and write a report (MODEL.evaluation.html)."""
+    _check_writable(None, report)
     with TerminalProgress() as progress:
         findings = boltear.evaluate(model, data, rate_hz=rate, channel=channel, progress=progress)
     _show(findings, report or Path(f"{model}.evaluation.html"), row_format)
@@ -110,8 +114,30 @@ def classify(
         {"file": r.file, "label": r.verdict.label, "confidence": r.verdict.confidence, **r.verdict.details}
         for r in results
     ]
+    if row_format == "table":
+        rows = [{**row, "taps": _tally(row["taps"])} if "taps" in row else row for row in rows]
     print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
     exit_if_refused(result.error for result in results)
+
+
+def _tally(taps: list[dict[str, Any]]) -> str:
+    """A list of every tap would not fit on a line."""
+    counts = Counter(tap["label"] for tap in taps)
+    return ", ".join(f"{label}: {count}" for label, count in counts.most_common())
+
+
+def _check_writable(model: Path | None, page: Path | None) -> None:
+    """Before the slow work, catch the slips that would cost a recording or a model."""
+    from boltear.model_file import is_model_file
+    from boltear.recordings.formats import READER_OF_SUFFIX
+
+    if page and (page == model or is_model_file(page)):
+        raise BoltearError(f"{page}: is a model. Give --report another name, such as report.html.")
+    for path in filter(None, (model, page)):
+        if path.is_dir():
+            raise BoltearError(f"{path}: is a folder. Give the name of a file to write.")
+        if path.suffix.lower() in READER_OF_SUFFIX and path.is_file() and not is_model_file(path):
+            raise BoltearError(f"{path}: may be a recording, so it is not replaced. Give another name.")
 
 
 def _show(findings: Report, page: Path, row_format: RowFormat) -> None:
