@@ -85,8 +85,8 @@ def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
     return paths
 
 
-def save_plot(found: Detections, folder: str | PathLike[str]) -> Path | None:
-    """Draw the events over the recording's spectrogram, as a PNG named after it."""
+def save_plot(found: Detections, place: str | PathLike[str]) -> Path | None:
+    """Draw the events over the recording's spectrogram, in a .png file or in a folder, under its name."""
     from boltear.methods.sound.spectrogram import spectrogram_plot
     from boltear.report.page import render_png
 
@@ -97,10 +97,14 @@ def save_plot(found: Detections, folder: str | PathLike[str]) -> Path | None:
     plot = spectrogram_plot(
         f"{found.label} in {recording.path.name}", recording.stream(RATE_HZ), samples, spans_s
     )
-    path = _unused(Path(folder, f"{recording.path.stem}.png"))
+    path = Path(place) if is_picture(place) else _unused(Path(place, f"{recording.path.stem}.png"))
     with replacing(path) as file:
         file.write(render_png(plot, titled=True))
     return path
+
+
+def is_picture(place: str | PathLike[str]) -> bool:
+    return Path(place).suffix.lower() == ".png"
 
 
 def _unused(path: Path) -> Path:

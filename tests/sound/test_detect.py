@@ -95,6 +95,13 @@ def test_clips_and_plots_never_overwrite(model, sound, tmp_path):
     assert [imread(path).std() > 0.1 for path in (tmp_path / "plots").iterdir()] == [True, True]
 
 
+def test_a_plot_may_be_given_its_own_name(model, sound, tmp_path):
+    picture = tmp_path / "out.png"
+    assert "a folder" in boltear("detect", model, sound, sound, "--plot", picture, status=1).stderr
+    boltear("detect", model, sound, "--plot", picture)
+    assert imread(picture).std() > 0.1
+
+
 def test_a_label_stays_text_in_csv(sound, tmp_path):
     tiny_model('=SUM(1,"é")').save(tmp_path / "odd")
     table = csv.DictReader(io.StringIO(boltear("detect", tmp_path / "odd", sound, "--format", "csv").stdout))

@@ -23,7 +23,7 @@ def detect(
     files: FilesArgument,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Save the sound around each event.")] = None,
     plot: Annotated[
-        Path | None, Option(metavar="DIR", help="Draw each file's events over its spectrogram.")
+        Path | None, Option(metavar="DIR|FILE.png", help="Draw each file's events over its spectrogram.")
     ] = None,
     rate: RateOption = None,
     channel: ChannelOption = None,
@@ -32,7 +32,12 @@ def detect(
     ] = "table",
 ) -> None:
     """List the events of the target sound, exactly as a node would log them."""
-    if row_format == "audacity" and (len(files) > 1 or files[0].is_dir()):
+    from boltear.detection import is_picture
+
+    several = len(files) > 1 or files[0].is_dir()
+    if several and plot and is_picture(plot):
+        raise BoltearError(f"{plot}: a picture shows one recording. For several, give --plot a folder.")
+    if several and row_format == "audacity":
         raise BoltearError(
             "A label track belongs to one recording. Give --format audacity one file at a time."
         )
