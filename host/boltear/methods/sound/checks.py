@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from boltear.errors import BoltearError
-from boltear.methods.sound.clips import Clip, load_clips, some_of
+from boltear.methods.sound.clips import Clip, load_clips
 from boltear.methods.sound.copies import find_copies
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Dataset
@@ -32,6 +32,7 @@ _FULL_SCALE = 0.98  # resampling ripples a flat top
 _CLIPPED_SHARE, _RUINED_SHARE = 0.01, 0.1  # of a clip's samples
 _LOW_RATES_HZ = 8_000, 11_025, 12_000, 16_000
 _CLIFF_DB = 25
+_MOST_LISTED = 8
 
 
 def checked_clips(
@@ -72,7 +73,8 @@ def choose_target(root: Path, labels: Sequence[str], target: str | None) -> str:
             "--target. The rest will count as harmless, so move all that should alarm under one label."
         )
     raise BoltearError(
-        f"{root}: no label names a rattle ({listed}). Choose the sound to raise the alarm for with --target, "
+        f"{root}: no label names a rattle ({listed}). For hammer taps give --method tap, and for vibration "
+        "records --method shapelet. Otherwise choose the sound to raise the alarm for with --target, "
         f"or put recordings of a rattle in {root / 'rattle'}. {_STAGING}"
     )
 
@@ -190,7 +192,7 @@ def _check_bandwidth(root: Path, clips: list[Clip], target: str, progress: Progr
         widest_hz[clip.label] = max(widest_hz.get(clip.label, 0), top_hz)
     if narrow := [f"{label!r} above {hz:g} Hz" for label, hz in widest_hz.items() if hz < RATE_HZ / 2]:
         progress.note(
-            f"Limited bandwidth: there is nothing of {some_of(narrow)}. A node hears up to "
+            f"Limited bandwidth: there is nothing of {_some_of(narrow)}. A node hears up to "
             f"{RATE_HZ // 2} Hz, so it may judge such sounds worse than the scores say. {fix}"
         )
 
@@ -213,9 +215,15 @@ def _frames(samples: np.ndarray) -> np.ndarray:
     return samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
 
 
+def _some_of(items: list[str], separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
+    return separator.join(items[:_MOST_LISTED] + more)
+
+
 def _names(clips: list[Clip]) -> str:
-    return some_of([clip.name for clip in clips])
+    return _some_of([clip.name for clip in clips])
 
 
 def _pair_names(pairs: list[tuple[Clip, Clip]]) -> str:
-    return some_of([f"{a.name} and {b.name}" for a, b in pairs], "; ")
+    return _some_of([f"{a.name} and {b.name}" for a, b in pairs], "; ")
