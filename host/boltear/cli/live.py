@@ -13,7 +13,7 @@ from boltear.cli.terminal import printable
 from boltear.site.alerts import Alert
 from boltear.site.history import StoredEvent, stored_alerts, stored_events
 from boltear.site.monitor import Monitor, NodeView
-from boltear.site.times import duration_text
+from boltear.site.times import duration_text, moment_text
 
 _KEPT = 50
 _METER_CELLS = 8
@@ -144,7 +144,8 @@ def _event_line(event: StoredEvent) -> Text:
 
 
 def _stamp(item: StoredEvent | Alert) -> str:
-    return str(item.when).removeprefix("at ")
+    """Both bounds would crowd the node's name off the line."""
+    return "by " * (not item.when.is_known) + moment_text(item.when.latest_utc)
 
 
 def _text(words: str, style: str = "") -> Text:

@@ -29,8 +29,8 @@ commands = typer.Typer()
 _TABLE_ROWS = 1000
 
 _EVENT_COLUMNS = ["node", "seq", "time", "start_s", "end_s", "label", "confidence"]
-_DOUBT_COLUMNS = ["earliest", "latest", "cut_short"]
-_ALERT_COLUMNS = ["node", "kind", "time", "earliest", "latest", "message"]
+_BOUND_COLUMNS = ["earliest", "latest"]
+_DOUBT_COLUMNS = [*_BOUND_COLUMNS, "cut_short"]
 _NEWS_COLUMNS = ["kind", *_EVENT_COLUMNS, *_DOUBT_COLUMNS, "message"]
 
 DbOption = Annotated[Path, Option("--db", metavar="FILE", envvar="BOLTEAR_DB", help="The store.")]
@@ -152,8 +152,7 @@ def events(
         findings.save(report)
         say("\n".join([*map(printable, findings.verdict), f"Report: {report}"]))
     elif alerts:
-        rows = [alert.row() for alert in boltear.stored_alerts(db, only)]
-        print_rows(rows[-last:] if last else rows, _ALERT_COLUMNS, row_format)
+        _print_alerts(boltear.stored_alerts(db, only)[-last if last else 0 :], row_format)
     else:
         cut = row_format == "table" and not last
         found = boltear.stored_events(
@@ -175,9 +174,15 @@ def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None
     columns = _EVENT_COLUMNS + _DOUBT_COLUMNS
     if row_format == "table":  # a person sees these columns only when they say something
         found = list(found)
-        columns = _EVENT_COLUMNS + ["earliest", "latest"] * any(not event.when.is_known for event in found)
+        columns = _EVENT_COLUMNS + _BOUND_COLUMNS * any(not event.when.is_known for event in found)
         columns += ["cut_short"] * any(event.cut_short for event in found)
     print_rows((event.row() for event in found), columns, row_format)
+
+
+def _print_alerts(found: list["boltear.Alert"], row_format: RowFormat) -> None:
+    bounded = row_format != "table" or any(not alert.when.is_known for alert in found)
+    columns = ["node", "kind", "time", *_BOUND_COLUMNS * bounded, "message"]
+    print_rows((alert.row() for alert in found), columns, row_format)
 
 
 def _news(watch: "boltear.Monitor") -> Iterator["StoredEvent | boltear.Alert"]:
