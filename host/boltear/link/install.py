@@ -77,7 +77,7 @@ def install_runtime(
 
     A main.py that boltear did not write is refused or, with `overwrite_main`, kept under another name.
     """
-    progress.step("Looking at the board")
+    progress.step("Looking at the board. A wrong port takes a minute or two to rule out.")
     found = survey(port)
     try:
         kind = found.board(port)

@@ -103,8 +103,8 @@ def mpremote(port: str, *commands: list[str], timeout_s: float, folder: str | No
             _await_port(port, _RETURN_S if attempt else 0)
     if "raw repl" in cause:
         raise LinkError(
-            f"{port}: neither a boltear node nor MicroPython answers. Check the port. A new board needs "
-            "MicroPython 1.23 or later from micropython.org first."
+            f"{port}: neither a boltear node nor MicroPython answers. Check the port, and a Linux node's "
+            "--baud. A new board needs MicroPython 1.23 or later from micropython.org first."
         )
     raise LinkError(f"{port}: the board failed while being set up ({cause}). Check the cable, and try again.")
 
