@@ -239,3 +239,19 @@ def test_extra_unnamed_channels_are_refused_and_not_matched_by_place(tmp_path):
     wider = save(tmp_path / "wider.npy", np.column_stack([vibration(PITCHES["intact"], 99), values]))
     assert "has 4 channels and the training records had 2" in judge(model, wider)
     assert judge(model, save(tmp_path / "same.npy", values)).label == "loose"
+
+
+@pytest.mark.parametrize(
+    ("before", "separator", "mark", "after"),
+    [
+        ("\ufeffx,z\n", ",", ".", "\r\n"),
+        ("Run 4\n\nx;z\n", ";", ",", ";\n"),
+        ("x\tz\nx\tz\n", "\t", ".", "\n\n"),
+        ("", ",", ".", "\n"),
+    ],
+)
+def test_a_table_saved_another_way_gets_the_same_verdict(model, tmp_path, before, separator, mark, after):
+    values = vibration(0.13, 0).round(4)  # between the classes, where the vote is easily moved
+    lines = (separator.join(map(str, row)).replace(".", mark) + after for row in values)
+    (tmp_path / "saved.csv").write_bytes((before + "".join(lines)).encode())
+    assert judge(model, tmp_path / "saved.csv") == judge(model, save(tmp_path / "clean.csv", values))
