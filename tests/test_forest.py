@@ -45,5 +45,5 @@ def test_folds_keep_groups_whole_and_none_is_empty(examples, count):
 
 
 def test_precision_recall_and_f1():
-    table = Confusion.of("abc", [0, 0, 0, 1], [0, 0, 1, 1]).by_label()
-    assert table.rows == [["a", 3, 1, 2 / 3, 0.8], ["b", 1, 0.5, 1, 2 / 3], ["c", 0, None, None, None]]
+    table = Confusion.of("abcd", [0, 0, 0, 1, 2], [0, 0, 1, 1, 3]).by_label()
+    assert table.rows == [["a", 3, 1, 2 / 3, 0.8], ["b", 1, 0.5, 1, 2 / 3], ["c", 1, None, 0, 0]]

@@ -40,7 +40,7 @@ def packet_tree_energies(frames: np.ndarray) -> np.ndarray:
 def main() -> None:
     clips = [clip.samples for clip in load_clips(load_dataset(sys.argv[1]))]
     sound, tables = np.concatenate(clips[::20]), build_tables(PAPER_FEATURES)
-    runs = {
+    runs: dict[str, Callable[[], object]] = {
         "boltear": lambda: FrameStream(tables).feed(sound),
         "librosa + WaveletPacket, float64": partial(peer, sound.astype(float), packet_tree_energies),
         "librosa + WaveletPacket, float32": partial(peer, sound, packet_tree_energies),

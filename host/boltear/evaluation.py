@@ -80,13 +80,14 @@ class Confusion:
         return float(np.trace(self.counts) / max(self.counts.sum(), 1))
 
     def by_label(self) -> Table:
-        """Precision, recall and F1. A score with nothing to count is None."""
+        """Precision, recall and F1 of each label that has examples. One never given has no precision."""
         rows = []
         for index, label in enumerate(self.labels):
             right = int(self.counts[index, index])
             true, called = int(self.counts[index].sum()), int(self.counts[:, index].sum())
             scores = (right, called), (right, true), (2 * right, true + called)
-            rows.append([label, true, *(part / whole if whole else None for part, whole in scores)])
+            if true:
+                rows.append([label, true, *(part / whole if whole else None for part, whole in scores)])
         return Table(["label", "count", "precision", "recall", "F1"], rows)
 
     def section(self, title: str, text: str) -> Section:

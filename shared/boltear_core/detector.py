@@ -2,7 +2,7 @@
 
 import struct
 
-from boltear_core.events import ACTIVE, BEGAN, ENDED, LAPSED, PEAK, TRACKER_WORDS, TREES, WINDOW, track
+from boltear_core.events import BEGAN, LAPSED, PEAK, TRACKER_WORDS, TREES, WINDOW, track
 from boltear_core.features import PLAIN_SHIFT, Tables, analyse, new_buffers, zeros
 from boltear_core.framing import HOP, take_hop
 
@@ -44,12 +44,6 @@ class Detector:
             return track(self.tracker, self._rule, self._no_votes)
         self._vote(buffers.features, self.votes)
         return track(self.tracker, self._rule, self.votes)
-
-    def finish(self) -> int:
-        """The sound has run out. Returns events.ENDED if that ends an event, else 0."""
-        active = self.tracker[ACTIVE]
-        self.tracker[ACTIVE] = 0
-        return ENDED if active else 0
 
     def event(self) -> "tuple[int, int, int]":
         """The current or just ended event: hops since its start and its end, and confidence per mille.

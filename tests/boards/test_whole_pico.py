@@ -1,6 +1,5 @@
 """The whole node on real firmware, hearing an I2S microphone through the real driver."""
 
-
 import pytest
 
 from boltear.boards import BOARDS

@@ -133,3 +133,7 @@ def test_quick_commands_leave_slow_libraries_alone(model, sound, arguments, unwa
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & set(unwanted.split())
+
+
+def test_an_unwritable_model_path_is_refused_before_the_data_is_read(sound):
+    assert "cannot write in" in boltear("train", "missing", "-o", sound / "model", status=1).stderr

@@ -9,6 +9,8 @@ from boltear.cli import inspection, models, node, site, sound
 from boltear.cli.terminal import say
 from boltear.errors import BoltearError
 
+_INTERRUPTED = 130  # the status that typer gives Ctrl-C
+
 app = typer.Typer(
     help="Find loose bolts in steel structures by sound. Start with `boltear demo`.",
     no_args_is_help=True,
@@ -26,6 +28,12 @@ def main() -> None:
     except BoltearError as error:
         say(f"error: {error}")
         sys.exit(1)
+    except SystemExit as ending:
+        if ending.code != _INTERRUPTED:
+            raise
+        # Training's threads may still be in compiled code, and would abort an orderly shutdown.
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)
     except BrokenPipeError:
         # The reader of the rows has left, as `head` does. Python would complain when it flushes them.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,6 @@
 """Commands that make, score and apply models of any method."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -136,6 +137,9 @@ def _check_writable(model: Path | None, page: Path | None) -> None:
     for path in filter(None, (model, page)):
         if path.is_dir():
             raise BoltearError(f"{path}: is a folder. Give the name of a file to write.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise BoltearError(f"{path}: cannot write in {folder}. Choose another path.")
         if path.suffix.lower() in READER_OF_SUFFIX and path.is_file() and not is_model_file(path):
             raise BoltearError(f"{path}: may be a recording, so it is not replaced. Give another name.")
 
