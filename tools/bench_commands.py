@@ -1,6 +1,6 @@
 """Time every command and its API call on a small and a large synthetic input, with peak memory.
 
-usage: python tools/bench_commands.py [--only TEXT] [--seed N]       (Linux or macOS; about ten minutes)
+usage: python tools/bench_commands.py [--only TEXT] [--seed N]       (Linux or macOS; about five minutes)
 
 Small is a demo's data, and a minute of sound. Large is ten demos' data, and an hour of sound. A command's
 time is for a whole process with its caches warm; an API call's is inside a process that has made it before.
