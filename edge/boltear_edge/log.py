@@ -29,7 +29,9 @@ class Log:
     def __init__(self, storage: "Storage") -> None:
         self._storage = storage
         self._head = storage.read_json(_HEAD_FILE)
-        if self._head.get("format") != records.FORMAT:
+        if self._head.get("format", 0) > records.FORMAT:
+            raise ValueError("a newer boltear wrote this log")  # whose flash will make it run again
+        if "format" not in self._head:
             self._head = _new_head(storage)
         self._head["boot"] += 1
         self.epoch = self._head["epoch"]

@@ -12,7 +12,9 @@ from boltear import BoltearError
 from boltear.cli import app
 from boltear.methods.sound.frames import to_words
 from boltear.site.visit import pull
+from boltear_edge.log import Log
 from boltear_edge.node import CHECKPOINT_S
+from boltear_edge.storage import Storage
 from node.simulation import CALM, KNOCKS, PORT, RATTLE, START_UTC, SimulatedBoard, quick_model, words
 
 DAY_S = 86_400
@@ -336,3 +338,14 @@ def test_a_recording_that_is_cut_off_is_kept(sim, tmp_path, ending):
         assert "are saved in" in str(error)
     (path,) = tmp_path.rglob("*.wav")
     assert soundfile.info(path).frames == 5 * 1024
+
+
+def test_a_newer_runtimes_log_is_left_whole(tmp_path):
+    storage = Storage(str(tmp_path))
+    Log(storage)
+    storage.write_json("log", {**storage.read_json("log"), "format": 2})
+    storage.replace("events.0", b"records of the future")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(ValueError, match="newer boltear"):
+        Log(storage)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
