@@ -17,6 +17,7 @@ from boltear.methods.sound.model import SoundModel
 from boltear.model_file import ModelSource, load_model
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Files, Recording, find_recordings, open_recording
+from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
 
 CLIP_MARGIN_S = 1.0
@@ -71,8 +72,6 @@ def detect(
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
     """Write the sound around each event, in a folder named after its recording, which is then its group."""
-    import soundfile
-
     paths: list[Path] = []
     if found.recording is None:
         return paths
@@ -80,8 +79,7 @@ def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
         start_s = event.start_s - CLIP_MARGIN_S
         region = found.recording.region(start_s, min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S))
         paths.append(_unused(Path(folder, found.recording.path.stem, f"{event.start_s:09.2f}s.wav")))
-        with replacing(paths[-1]) as file:
-            soundfile.write(file, region.mono(RATE_HZ).clip(-1, 1), RATE_HZ, "PCM_16", format="WAV")
+        save_wav(paths[-1], region.mono(RATE_HZ), RATE_HZ)
     return paths
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import jinja2
 
 from boltear.atomic import replacing
-from boltear.report import Plot, Report, Sound, cell_text
+from boltear.report import Plot, Report, cell_text
+from boltear.wav import wav_bytes
 
 _PLOT_STYLE: Any = {
     "text.parse_math": False,  # labels are users' text
@@ -28,7 +29,7 @@ def write_page(report: Report, path: Path) -> None:
         cell=cell_text,
         kind=lambda part: type(part).__name__,
         png=lambda plot: _data_url("image/png", render_png(plot)),
-        wav=lambda sound: _data_url("audio/wav", _render_wav(sound)),
+        wav=lambda sound: _data_url("audio/wav", wav_bytes(sound.samples, sound.rate_hz)),
     )
     page = templates.get_template("page.html").render(report=report)
     with replacing(path) as file:
@@ -49,14 +50,6 @@ def render_png(plot: Plot, *, titled: bool = False) -> bytes:
             figure.suptitle(plot.caption)
         figure.savefig(image, format="png", dpi=120, metadata={"Software": None})
     return image.getvalue()
-
-
-def _render_wav(sound: Sound) -> bytes:
-    import soundfile
-
-    file = io.BytesIO()
-    soundfile.write(file, sound.samples.clip(-1, 1), sound.rate_hz, "PCM_16", format="WAV")
-    return file.getvalue()
 
 
 def _data_url(media_type: str, content: bytes) -> str:

@@ -4,7 +4,6 @@ The bridge is a row of masses joined by springs, which moves vertically and side
 masses and days follow the paper; its modes, damping and temperatures are made up.
 """
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from boltear.atomic import replacing
+from boltear.wav import save_wav
 
 RATE_HZ = 256
 SAMPLES = 32 * RATE_HZ
@@ -72,15 +71,10 @@ def simulate(key: str, seed: int) -> Iterator[np.ndarray]:
 
 def write_experiment(folder: Path, seed: int) -> None:
     """Write every state as 15-channel WAVs, full scale 1 g, split 7:3 into `folder`/train and test."""
-    import soundfile
-
     for key, state in STATES.items():
         for repeat, record in enumerate(simulate(key, seed)):
             part = "train" if repeat < TRAINING_REPEATS else "test"
-            wav = io.BytesIO()
-            soundfile.write(wav, record, RATE_HZ, "PCM_16", format="WAV")
-            with replacing(folder / part / state.label / f"synthetic-{state.day}-{repeat}.wav") as file:
-                file.write(wav.getvalue())
+            save_wav(folder / part / state.label / f"synthetic-{state.day}-{repeat}.wav", record, RATE_HZ)
 
 
 def _response(top_mode_hz: float, added_g: float, temperature_c: float) -> np.ndarray:

@@ -6,12 +6,11 @@ It shows the product at work. A score on it says nothing about a real structure.
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from numpy.random import Generator
 
-from boltear.atomic import replacing
 from boltear.methods.sound import synthetic_sounds as sounds
 from boltear.methods.sound.synthetic_sounds import fades, scaled
+from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
 
 TARGET, TIGHT = "rattle", "tight-vibrating"
@@ -75,8 +74,7 @@ def unheard_scene(seed: int) -> tuple[np.ndarray, list[tuple[float, float]]]:
 
 
 def write_wav(path: Path, sound: np.ndarray) -> None:
-    with replacing(path) as file:
-        soundfile.write(file, np.rint(sound * 32768).astype(np.int16), RATE_HZ, format="WAV")
+    save_wav(path, np.rint(sound * 32768).astype(np.int16), RATE_HZ)
 
 
 def _vibrator_speed_hz(rng: Generator) -> float:

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from boltear.atomic import replacing
+from boltear.wav import save_wav
 
 RATE_HZ = 48_000
 TIGHTNESS = {"loose": 0.0, "partly-tight": 0.5, "tight": 1.0}
@@ -57,5 +56,4 @@ def write_demo(folder: Path, seed: int) -> None:
             for take in (1, 2):
                 signal, _ = recording(modes_hz, tightness + rng.normal(0, 0.03), rng)
                 path = folder / part / label / f"joint-{joint}" / f"synthetic-{joint}-{label}-{take}.wav"
-                with replacing(path) as file:
-                    soundfile.write(file, signal, RATE_HZ, "PCM_16", format="WAV")
+                save_wav(path, signal, RATE_HZ)
