@@ -16,6 +16,10 @@ class Board:
     forest_bytes: int  # RAM that a forest's code may take
     bytes_per_node: int  # of that code, an upper estimate for the trainer; export measures the real size
 
+    @property
+    def max_nodes(self) -> int:
+        return self.forest_bytes // self.bytes_per_node
+
 
 # The Pico's budget is measured: it leaves 30 KB of heap free (tests/boards/test_whole_pico.py). The others
 # are estimates. An ESP32's forest must fit its instruction RAM, and passes through the heap on the way.

@@ -24,7 +24,7 @@ _ADDRESS = types.CPointer(types.int8)
 def compiled(function: Function, **options: Any) -> Function:
     """`numba.njit` without the GIL, cached in the user's cache folder rather than beside the source.
 
-    numba notices edits only to a function's own file, so the folder is named after all of this package.
+    numba notices edits only to a function's own file, so the folder is named after every kernel's source.
     """
     chosen = numba.config.CACHE_DIR
     root = Path(chosen) if chosen else platformdirs.user_cache_path("boltear")
@@ -100,15 +100,10 @@ class micropython:
 
     @staticmethod
     def viper(function: FunctionType) -> Any:
-        """Compile a kernel behind an entry that casts its arguments as their annotations say."""
+        """Compile a kernel behind an entry that casts each argument, a `ptr32` or an `int`."""
         parameters = inspect.signature(function).parameters.values()
         names = ", ".join(p.name for p in parameters)
-        casts = ", ".join(
-            f"{'ptr32' if p.annotation is ptr32 else 'int64'}({p.name})"
-            if p.annotation in (ptr32, int)
-            else p.name
-            for p in parameters
-        )
+        casts = ", ".join(f"{'ptr32' if p.annotation is ptr32 else 'int64'}({p.name})" for p in parameters)
         kernel = numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
         scope = {"__name__": function.__module__, "kernel": kernel, "ptr32": ptr32, "int64": numba.int64}
         entry = f"def {function.__name__}({names}): return kernel({casts})"

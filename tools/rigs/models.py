@@ -33,5 +33,5 @@ def with_forest(
 
 def filling_budget(model: SoundModel, sound: np.ndarray, board: Board) -> SoundModel:
     """`model` with as many nodes as a trainer may give `board`, in big trees of eight classes."""
-    nodes = board.forest_bytes // board.bytes_per_node
+    nodes = board.max_nodes
     return with_forest(model, sound, [f"sound {n}" for n in range(8)], trees=12, leaves=nodes // 24)

@@ -36,9 +36,7 @@ def build_bundle(model: Model, board: Board) -> Bundle:
         code = forest_source(forest, len(sound.alarm.labels), viper=architecture is not None)
         size = len(compile_mpy(code, "model.py", architecture)) if architecture else size
     if size > board.forest_bytes:
-        fits = [
-            name for name, b in BOARDS.items() if len(forest.feature) * b.bytes_per_node <= b.forest_bytes
-        ]
+        fits = [name for name, other in BOARDS.items() if len(forest.feature) <= other.max_nodes]
         raise BoltearError(
             f"The forest needs about {size / 1000:,.0f} KB, and {board.name} has room for "
             f"{board.forest_bytes / 1000:,.0f} KB. It fits: {', '.join(fits) or 'no board'}. "

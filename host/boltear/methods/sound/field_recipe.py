@@ -17,7 +17,7 @@ from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
 from boltear.methods.sound.field_rows import CANDIDATES, SIMILAR, TARGET, FoldRows, fold_rows
 from boltear.methods.sound.frames import FrameStream
-from boltear.methods.sound.importance import importance, ranked
+from boltear.methods.sound.importance import KEPT_FEATURES, importance, ranked
 from boltear.methods.sound.mixtures import Sources
 from boltear.methods.sound.model import FrameForest, SoundModel, similar_label
 from boltear.methods.sound.modes import mean_slopes, pattern
@@ -30,7 +30,6 @@ from boltear.methods.sound.workers import run_jobs
 from boltear.progress import Progress
 from boltear.report import Report, Section
 
-KEPT_FEATURES = 15
 MAX_FOLDS = 4
 
 _RANGES = Ranges(trees=(16, 36), depth=(4, 24), min_split=(2, 200), leaves=(16, 128))
@@ -95,7 +94,7 @@ def train_field(
     columns = _affordable(ranked(importances), board)
     features, kept = tuple(CANDIDATES[column] for column in columns), rows.values[:, columns]
 
-    limits = Limits(board.forest_bytes // board.bytes_per_node, _MAX_COMPARISONS)
+    limits = Limits(board.max_nodes, _MAX_COMPARISONS)
     found = search(kept, rows.classes, rows.splits, _RANGES, limits=limits, sampling=_SAMPLING, **shared)
     forest = fit_forest(kept, rows.classes, found.winner, limits=limits, sampling=_SAMPLING, **shared)
     labels = ("other" if target != "other" else "background", target, similar_label(target))
@@ -140,10 +139,10 @@ def _affordable(ranking: np.ndarray, board: Board) -> list[int]:
     columns: list[int] = []
     for column in ranking:
         filterbank = build_tables([CANDIDATES[each] for each in (*columns, column)]).filterbank
-        if len(columns) < KEPT_FEATURES and (
-            len(filterbank) <= _MAX_FILTERBANK_BYTES or not board.architecture
-        ):
+        if len(filterbank) <= _MAX_FILTERBANK_BYTES or not board.architecture:
             columns.append(column)
+        if len(columns) == KEPT_FEATURES:
+            break
     return columns
 
 
@@ -164,7 +163,8 @@ def _with_naming(
     frames = dict(zip(clips, heard, strict=True))
     called: dict[Clip, str] = {}
     for alarm, fold in zip(held_out, folds, strict=True):
-        rest = {clip: each for clip, each in frames.items() if clip.group not in {c.group for c in fold}}
+        groups = {clip.group for clip in fold}
+        rest = {clip: each for clip, each in frames.items() if clip.group not in groups}
         unheard = replace(model, alarm=alarm, naming=fit_naming(rest, labels, seed))
         verdicts = run_jobs(
             judge_sound, [(unheard, [clip.samples]) for clip in fold], progress=progress, stage=stage

@@ -11,6 +11,8 @@ from boltear.methods.sound.workers import run_jobs
 from boltear.progress import SILENT, Progress
 from boltear_core.host import compiled
 
+KEPT_FEATURES = 15
+
 _TURNS = 3  # a group is out of the bag for one tree in three, about as often as a row in a bootstrap
 
 # Many small trees rank more steadily than a few large ones that take as long.

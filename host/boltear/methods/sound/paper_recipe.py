@@ -11,7 +11,7 @@ from boltear.methods import TrainOptions
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import Contest, comparison_section
 from boltear.methods.sound.events import find_events
-from boltear.methods.sound.importance import importance, ranked
+from boltear.methods.sound.importance import KEPT_FEATURES, importance, ranked
 from boltear.methods.sound.model import EventRule, FrameForest, SoundModel
 from boltear.methods.sound.paper_rows import Heard, Samples, hear
 from boltear.methods.sound.search import PAPER_RANGES, Fold, Sampling, Search, fit_forest, search
@@ -21,7 +21,6 @@ from boltear.methods.sound.workers import run_jobs
 from boltear.progress import Progress
 from boltear.report import Report, Section, Table
 
-KEPT_FEATURES = 15
 FOLDS = 3
 
 _WINDOW_FRAMES, _ONSET_FRAMES, _SUSTAIN_FRAMES = 16, 8, 4

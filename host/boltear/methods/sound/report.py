@@ -141,9 +141,14 @@ def _trade_off_section(model: SoundModel, trial: Trial) -> Section:
 
 def fit_section(model: SoundModel, board: Board | None) -> Section:
     nodes = len(model.alarm.forest.feature)
-    sizes = [(kind.name, nodes * kind.bytes_per_node, kind.forest_bytes) for kind in BOARDS.values()]
     rows = [
-        [name, ceil(size / 1000), room // 1000, "yes" if size <= room else "no"] for name, size, room in sizes
+        [
+            name,
+            ceil(nodes * kind.bytes_per_node / 1000),
+            kind.forest_bytes // 1000,
+            "yes" if nodes <= kind.max_nodes else "no",
+        ]
+        for name, kind in BOARDS.items()
     ]
     text = (
         f"The forest has {model.alarm.trees} trees and {nodes:,} nodes"
