@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from boltear.methods.sound.model import EventRule, FrameForest, SoundModel
-from boltear.methods.sound.tables import FEATURES, MODE_BINS
+from boltear.sound.model import EventRule, FrameForest, SoundModel
+from boltear.sound.tables import FEATURES, MODE_BINS
 from boltear_core.framing import HOP
 from rigs.models import with_forest
 

@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from boltear import BoltearError, batch
+from boltear import BoltearError
+from boltear.learning import parallel as batch
 from boltear.progress import SILENT
 
 
@@ -36,5 +37,5 @@ def test_refusals_are_named_together_and_a_long_list_is_cut():
     assert batch.require_each(halve, [4, 2], SILENT, "Halving") == [2, 1]
     with pytest.raises(BoltearError, match=r"^3: is odd\.$"):
         batch.require_each(halve, [4, 3], SILENT, "Halving")
-    with pytest.raises(BoltearError, match=r"(?s)^50 files.*\n1: is odd.*\n23: is odd\.\n\.\.\. and 38 more"):
+    with pytest.raises(BoltearError, match=r"(?s)^50 files.*\n1: is odd.*\n23: is odd\.\nand 38 more"):
         batch.require_each(halve, range(100), SILENT, "Halving")

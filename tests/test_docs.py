@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import boltear as api
-from boltear.methods import method_named
-from boltear.methods.sound.synthetic import unheard_scene, write_wav
+from boltear.demos import synthesise
+from boltear.demos.sound import unheard_scene, write_wav
 from command import boltear
 
 ROOT = Path(__file__).parents[1]
@@ -29,7 +29,7 @@ def method_of(page):
 
 def lay_out(folder, method):
     """The names that the docs use for the reader's own files."""
-    method_named(method).synthesise(folder, 0)
+    synthesise(method, folder, 0)
     (folder / "train").rename(folder / "DATA")
     (folder / "test").rename(folder / "INSPECTION")
     if method == "sound":

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 
 from boltear import BoltearError
-from boltear.evaluation import Confusion, group_folds
-from boltear.forest import Forest
+from boltear.learning.confusion import Confusion
+from boltear.learning.forest import Forest
+from boltear.learning.splits import group_folds
 
 
 def fitted(seed, integer):

@@ -10,9 +10,9 @@ import pytest
 import soundfile
 
 import boltear as api
-from boltear.methods.sound import synthetic_sounds
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.model import SoundModel
+from boltear.demos import site_sounds as synthetic_sounds
+from boltear.sound.events import find_events
+from boltear.sound.model import SoundModel
 from command import COMMAND, boltear, rows
 
 

@@ -10,8 +10,8 @@ import soundfile
 
 import boltear
 from boltear import BoltearError, TrainOptions
+from boltear.demos import shapelet as synthetic
 from boltear.methods import method_named
-from boltear.methods.shapelet import synthetic
 from boltear.model_file import load_model
 from boltear.progress import Progress
 from boltear.recordings import open_recording

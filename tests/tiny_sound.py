@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from boltear.forest import Forest
-from boltear.methods.sound.frames import FrameStream
-from boltear.methods.sound.model import EventRule, FrameForest, SoundModel
-from boltear.methods.sound.tables import FEATURES, build_tables
+from boltear.learning.forest import Forest
+from boltear.sound.frames import FrameStream
+from boltear.sound.model import EventRule, FrameForest, SoundModel
+from boltear.sound.tables import FEATURES, build_tables
 
 RATE_HZ = 20_000
 

@@ -16,16 +16,16 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from boltear.evaluation import group_folds
+from boltear.learning.splits import group_folds
 from boltear.methods import TrainOptions, sound
 from boltear.methods.sound.checks import checked_clips
 from boltear.methods.sound.clips import Clip, load_clips
-from boltear.methods.sound.events import SoundEvent, events_from_votes, find_events
-from boltear.methods.sound.model import EventRule, SoundModel
 from boltear.methods.sound.report import false_alarm_bound
 from boltear.methods.sound.trial import is_found
 from boltear.progress import SILENT
 from boltear.recordings import load_dataset
+from boltear.sound.events import SoundEvent, events_from_votes, find_events
+from boltear.sound.model import EventRule, SoundModel
 
 RATE_HZ, HALF_SECOND = 20_000, 10_000
 Listener = Callable[[np.ndarray], list[SoundEvent]]

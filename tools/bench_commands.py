@@ -19,8 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import boltear
-from boltear.methods import MethodName, method_named
-from boltear.methods.sound.synthetic import unheard_scene, write_wav
+from boltear.demos import synthesise
+from boltear.demos.sound import unheard_scene, write_wav
+from boltear.methods import MethodName
 
 Job = tuple[str, list[object], Callable[[], object] | None]  # a name, the command's arguments, the API call
 METHODS: tuple[MethodName, ...] = ("sound", "tap", "shapelet")
@@ -56,7 +57,7 @@ def make_inputs(folder: Path, copies: int, minutes: int, seed: int) -> None:
     for method in METHODS:
         for copy in range(copies):
             made = folder / "made"
-            method_named(method).synthesise(made, seed + copy)
+            synthesise(method, made, seed + copy)
             for path in [path for path in made.rglob("*") if path.is_file()]:
                 split, label, group, *name = path.relative_to(made).parts
                 os.renames(path, folder.joinpath(method, split, label, f"{copy}-{group}", *name))

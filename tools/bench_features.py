@@ -14,10 +14,10 @@ import pywt
 from threadpoolctl import threadpool_limits
 
 from boltear.methods.sound.clips import load_clips
-from boltear.methods.sound.frames import FrameStream
-from boltear.methods.sound.mixtures import at_peak
-from boltear.methods.sound.tables import MELS, PAPER_FEATURES, build_tables
+from boltear.methods.sound.simulation.mixtures import at_peak
 from boltear.recordings import load_dataset
+from boltear.sound.frames import FrameStream
+from boltear.sound.tables import MELS, PAPER_FEATURES, build_tables
 from float_features import errors_db, packet_energies
 
 _HANN = np.hanning(513)[:-1].astype(np.float32)

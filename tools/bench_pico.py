@@ -14,15 +14,15 @@ import numpy as np
 from numba.extending import is_jitted
 
 from boltear.boards import BOARDS
-from boltear.export.bundle import build_bundle
-from boltear.export.forest_code import forest_source
-from boltear.export.mpy import compile_mpy
-from boltear.export.runtime import runtime_digest, runtime_files
 from boltear.link.client import connect
-from boltear.methods.sound.frames import to_words
-from boltear.methods.sound.model import SoundModel
 from boltear.model_file import Model, load_model
 from boltear.recordings import open_recording
+from boltear.sound.export.bundle import build_bundle
+from boltear.sound.export.forest_code import forest_source
+from boltear.sound.export.mpy import compile_mpy
+from boltear.sound.export.runtime import runtime_digest, runtime_files
+from boltear.sound.frames import to_words
+from boltear.sound.model import SoundModel
 from boltear_core import detector, features
 from boltear_core.framing import HOP, RATE_HZ
 from rigs import Pico, run_on_pico

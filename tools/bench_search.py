@@ -14,10 +14,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from boltear.learning.genetic import GENERATIONS, POPULATION, Genes, evolve
+from boltear.learning.search import PAPER_RANGES, Fold, Shape, search
 from boltear.methods.sound.clips import load_clips
-from boltear.methods.sound.genetic import GENERATIONS, POPULATION, Genes, evolve
-from boltear.methods.sound.paper_rows import Samples, hear
-from boltear.methods.sound.search import PAPER_RANGES, Fold, Shape, search
+from boltear.methods.sound.paper.rows import Samples, hear
 from boltear.recordings import load_dataset
 
 Result = TypeVar("Result")

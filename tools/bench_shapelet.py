@@ -20,12 +20,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from boltear.demos.shapelet import RATE_HZ, SAMPLES, TRAINING_REPEATS, simulate
 from boltear.methods.shapelet.candidates import MIN_LENGTH, Sampler
 from boltear.methods.shapelet.distance import Series
 from boltear.methods.shapelet.records import Records
 from boltear.methods.shapelet.search import search
 from boltear.methods.shapelet.selection import Selector
-from boltear.methods.shapelet.synthetic import RATE_HZ, SAMPLES, TRAINING_REPEATS, simulate
 
 RECORDS = np.array([record[:, 0] for key in "ci" for record in islice(simulate(key, 0), TRAINING_REPEATS)])
 CLASSES = np.repeat([0, 1], TRAINING_REPEATS)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import boltear
-from boltear.methods.sound.spectrogram import spectrogram_plot
 from boltear.report.page import render_png
+from boltear.sound.spectrogram import spectrogram_plot
 from boltear_core.framing import RATE_HZ
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import pywt
 from scipy.fft import dct, idct, rfft
 from scipy.signal import get_window
 
-from boltear.methods.sound.frames import FrameStream, to_words
-from boltear.methods.sound.tables import MELS, PAPER_FEATURES, build_tables, mel_filters
+from boltear.sound.frames import FrameStream, to_words
+from boltear.sound.tables import MELS, PAPER_FEATURES, build_tables, mel_filters
 
 FLOOR = 1e-6
 DB_PER_UNIT = 10 * np.log10(2) / 256

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import boltear
-from boltear.methods.shapelet.synthetic import RATE_HZ, STATES, TRAINING_REPEATS, simulate
+from boltear.demos.shapelet import RATE_HZ, STATES, TRAINING_REPEATS, simulate
 
 # The paper's table 2: the states and the sensor of each test.
 CONDITIONS = {

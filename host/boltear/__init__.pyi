@@ -1,11 +1,6 @@
-from .demonstration import demo as demo
-from .detection import Detections as Detections
-from .detection import detect as detect
-from .detection import save_clips as save_clips
-from .detection import save_plot as save_plot
+from .demos.run import demo as demo
 from .emulator import Emulator as Emulator
 from .errors import BoltearError as BoltearError
-from .export import export_model as export_model
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .link.channel import LinkError as LinkError
@@ -37,6 +32,11 @@ from .site.monitor import Monitor as Monitor
 from .site.mqtt import send_alerts as send_alerts
 from .site.visit import Visit as Visit
 from .site.visit import pull as pull
+from .sound.detection import Detections as Detections
+from .sound.detection import detect as detect
+from .sound.detection import save_clips as save_clips
+from .sound.detection import save_plot as save_plot
+from .sound.export import export_model as export_model
 from .workflow import classify as classify
 from .workflow import evaluate as evaluate
 from .workflow import train as train

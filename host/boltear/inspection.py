@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from boltear.batch import attempt_each
+from boltear.learning.parallel import attempt_each
 from boltear.methods import method_named
 from boltear.model_file import is_model_file, load_model
 from boltear.progress import SILENT, Progress

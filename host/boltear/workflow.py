@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import get_args
 
-from boltear.batch import attempt_each
 from boltear.errors import BoltearError
+from boltear.learning.parallel import attempt_each
 from boltear.methods import MethodName, Recipe, TrainOptions, Verdict, method_named
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress

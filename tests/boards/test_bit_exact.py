@@ -7,11 +7,11 @@ import pytest
 
 import rigs
 from boltear.boards import BOARDS
-from boltear.export.bundle import build_bundle
-from boltear.export.runtime import runtime_files
-from boltear.forest import LEAF
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.frames import to_words
+from boltear.learning.forest import LEAF
+from boltear.sound.events import find_events
+from boltear.sound.export.bundle import build_bundle
+from boltear.sound.export.runtime import runtime_files
+from boltear.sound.frames import to_words
 from boltear_core.framing import HOP, RATE_HZ
 from hard_sounds import ODD_LABELS, as_model, every_feature_model, hard_sounds
 

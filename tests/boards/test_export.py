@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from boltear.boards import BOARDS
 from boltear.errors import BoltearError
-from boltear.export import export_model
-from boltear.export.bundle import build_bundle
-from boltear.export.forest_code import forest_source
-from boltear.export.mpy import compile_mpy
-from boltear.export.runtime import runtime_sources
-from boltear.forest import LEAF, Forest
-from boltear.methods.sound.model import SoundModel
+from boltear.learning.forest import LEAF, Forest
+from boltear.sound.export import export_model
+from boltear.sound.export.bundle import build_bundle
+from boltear.sound.export.forest_code import forest_source
+from boltear.sound.export.mpy import compile_mpy
+from boltear.sound.export.runtime import runtime_sources
+from boltear.sound.model import SoundModel
 from hard_sounds import as_model, hard_sounds
 from rigs.models import filling_budget
 from tiny_sound import tiny_model

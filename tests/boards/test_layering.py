@@ -5,7 +5,7 @@ import pytest
 
 import boltear_core
 import boltear_edge
-from boltear.export.runtime import runtime_sources
+from boltear.sound.export.runtime import runtime_sources
 
 # What standard firmware has on every supported board.
 ON_A_BOARD = {"array", "binascii", "collections", "errno", "gc", "hashlib", "io", "json", "machine", "math"}

@@ -15,8 +15,8 @@ import soxr
 
 from boltear.link.client import connect
 from boltear.link.flash import flash
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.model import SoundModel
+from boltear.sound.events import find_events
+from boltear.sound.model import SoundModel
 from tiny_sound import scene, tiny_model
 
 pytestmark = pytest.mark.system

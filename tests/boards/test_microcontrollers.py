@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from boltear.boards import BOARDS
-from boltear.export.runtime import runtime_files
+from boltear.sound.export.runtime import runtime_files
 from rigs import Pico
 
 pytestmark = pytest.mark.system

@@ -7,10 +7,10 @@ from boltear.errors import BoltearError
 from boltear.link.client import connect
 from boltear.link.flash import flash
 from boltear.link.inquiries import bench
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.frames import to_words
-from boltear.methods.sound.model import SoundModel
-from boltear.methods.sound.tables import WPES_FEATURES
+from boltear.sound.events import find_events
+from boltear.sound.frames import to_words
+from boltear.sound.model import SoundModel
+from boltear.sound.tables import WPES_FEATURES
 from command import boltear, json_rows
 from hard_sounds import as_model, every_feature_model, hard_sounds
 from rigs import Pico

@@ -4,8 +4,8 @@ from functools import cache
 import pytest
 
 import boltear
-from boltear.export.bundle import build_bundle
 from boltear.link import channel, client, flash
+from boltear.sound.export.bundle import build_bundle
 from node.simulation import CALM, PORT, SimulatedBoard, Simulation, quick_model
 
 _build_bundle = cache(build_bundle)

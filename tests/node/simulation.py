@@ -6,8 +6,8 @@ from functools import cache
 
 import boltear
 from boltear.link import LinkError
-from boltear.methods.sound.frames import to_words
-from boltear.methods.sound.model import EventRule, SoundModel
+from boltear.sound.frames import to_words
+from boltear.sound.model import EventRule, SoundModel
 from boltear_edge.node import Supervisor
 from boltear_edge.storage import Storage
 from node.virtual_board import VirtualBoard

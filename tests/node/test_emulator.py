@@ -13,9 +13,9 @@ import soundfile
 import boltear
 from boltear import BoltearError, Emulator
 from boltear.link import LinkError
-from boltear.link.microphone_tag import microphone_settings
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.model import SoundModel
+from boltear.sound.events import find_events
+from boltear.sound.microphone_tag import microphone_settings
+from boltear.sound.model import SoundModel
 from command import boltear as run
 from command import rows, running, wait_until
 from tiny_sound import RATE_HZ, scene, tiny_model

@@ -10,10 +10,10 @@ import pytest
 import soundfile
 
 import boltear
-from boltear.export.bundle import build_bundle
-from boltear.export.mpy import compile_mpy
-from boltear.export.runtime import runtime_files
 from boltear.link import client, flash
+from boltear.sound.export.bundle import build_bundle
+from boltear.sound.export.mpy import compile_mpy
+from boltear.sound.export.runtime import runtime_files
 from node.simulation import words
 from rigs import I386, i386_command
 from tiny_sound import tiny_model

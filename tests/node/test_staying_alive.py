@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 import boltear
 from boltear import BoltearError
 from boltear.cli import app
-from boltear.methods.sound.frames import to_words
 from boltear.site.visit import pull
+from boltear.sound.frames import to_words
 from boltear_edge.log import Log
 from boltear_edge.node import CHECKPOINT_S
 from boltear_edge.storage import Storage

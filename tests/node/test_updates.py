@@ -4,8 +4,8 @@ import pytest
 
 import boltear
 from boltear import BoltearError
-from boltear.export.bundle import build_bundle
 from boltear.link import flash
+from boltear.sound.export.bundle import build_bundle
 from node.simulation import CALM, KNOCKS, PORT, RATTLE, quick_model
 
 OLD, NEW = quick_model("rattle"), quick_model("buzz")

@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 
 import boltear
+from boltear.demos import synthesise
 from boltear.methods import method_named
 from boltear.model_file import Model
 
@@ -40,7 +41,7 @@ def test_one_bad_file_is_named_and_the_others_are_still_shown(tmp_path):
 
 def test_a_model_shows_what_its_method_describes(tmp_path):
     tap = method_named("tap")
-    tap.synthesise(tmp_path, 0)
+    synthesise("tap", tmp_path, 0)
     model, _ = boltear.train(tmp_path / "train", "tap")
     model.save(tmp_path / "joint")
     row = json.loads(inspect(tmp_path / "joint", "--format", "jsonl").stdout)

@@ -7,8 +7,10 @@ import soundfile
 
 import boltear
 from boltear import BoltearError, TrainOptions
+from boltear.demos import shapelet as synthetic
+from boltear.demos import synthesise
 from boltear.methods import shapelet
-from boltear.methods.shapelet import records, synthetic, voting
+from boltear.methods.shapelet import records, voting
 
 PITCHES = {"intact": 0.11, "loose": 0.15}
 
@@ -222,7 +224,7 @@ def test_a_damaged_model_is_refused(model, name):
 
 
 def test_the_demo_has_the_papers_layout_and_shows_the_largest_mass(tmp_path):
-    shapelet.synthesise(tmp_path, 0)
+    synthesise("shapelet", tmp_path, 0)
     files = sorted((tmp_path / "train").glob("*/synthetic-*.wav"))
     info = soundfile.info(files[0])
     assert (len(files), info.channels, info.samplerate, info.duration) == (63, 15, 256, 32)

@@ -7,12 +7,12 @@ import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from boltear.demos import site_sounds as sounds
+from boltear.demos.sound import NOISES
 from boltear.errors import BoltearError
 from boltear.methods.sound import clips as clips_module
-from boltear.methods.sound import synthetic_sounds as sounds
 from boltear.methods.sound.checks import checked_clips, choose_target
 from boltear.methods.sound.copies import find_copies
-from boltear.methods.sound.synthetic import NOISES
 from boltear.progress import Progress
 from boltear.recordings import load_dataset
 

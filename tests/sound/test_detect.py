@@ -69,7 +69,7 @@ def test_leaving_early_does_not_wait_for_a_long_file(model, sound, tmp_path, mon
         yield from itertools.repeat(scene(10), 5000)
         ended.set()
 
-    monkeypatch.setattr("boltear.detection.listenable", blocks)
+    monkeypatch.setattr("boltear.sound.detection.listenable", blocks)
     results = api.detect(model, [sound, shutil.copy(sound, tmp_path / "long.wav")])
     next(results)
     assert begun.wait(60)

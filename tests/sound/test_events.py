@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boltear.methods.sound.events import events_from_votes
-from boltear.methods.sound.model import EventRule
 from boltear.methods.sound.report import false_alarm_bound
+from boltear.sound.events import events_from_votes
+from boltear.sound.model import EventRule
 
 TREES, FRAME_S = 10, 0.0128
 RULE = (*astuple(EventRule(32, 200, 100, 78, lasting_onset=1536)), TREES, 1, 2)

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
 
-from boltear.methods.sound.frames import FrameStream, to_words
-from boltear.methods.sound.tables import CONTEXT_FEATURES, FEATURES, MODE_BINS, PAPER_FEATURES, build_tables
+from boltear.sound.frames import FrameStream, to_words
+from boltear.sound.tables import CONTEXT_FEATURES, FEATURES, MODE_BINS, PAPER_FEATURES, build_tables
 from boltear_core.features import new_buffers
 from boltear_core.framing import CLIPPED, HOP, take_hop
 from float_features import DB_PER_UNIT, errors_db

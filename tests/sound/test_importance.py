@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from boltear.methods.sound.importance import importance, ranked
-from boltear.methods.sound.trees import PLAIN, Shape, grow_tree
+from boltear.learning.importance import importance, ranked
+from boltear.learning.trees import PLAIN, Shape, grow_tree
 
 SHAPE = Shape(trees=30, depth=20, min_split=2, leaves=64)
 HONEST, GIVEAWAY, NOISE = range(3)

@@ -4,18 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from boltear.demos import site_sounds as sounds
 from boltear.errors import BoltearError
+from boltear.learning.search import Ranges, Shape
 from boltear.methods import TrainOptions
-from boltear.methods.sound import paper_recipe
-from boltear.methods.sound import synthetic_sounds as sounds
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
-from boltear.methods.sound.events import find_events
-from boltear.methods.sound.paper_rows import Samples, hear
-from boltear.methods.sound.search import Ranges, Shape
-from boltear.methods.sound.tables import PAPER_FEATURES
+from boltear.methods.sound.paper import recipe as paper_recipe
+from boltear.methods.sound.paper.rows import Samples, hear
 from boltear.progress import SILENT
 from boltear.report import Table
+from boltear.sound.events import find_events
+from boltear.sound.tables import PAPER_FEATURES
 
 RATE_HZ = 20_000
 PAPER = TrainOptions(recipe="paper")

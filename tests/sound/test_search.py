@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from boltear.errors import BoltearError
-from boltear.forest import LEAF, Forest
-from boltear.methods.sound import workers
-from boltear.methods.sound.genetic import evolve
-from boltear.methods.sound.importance import importance
-from boltear.methods.sound.pool import Pool
-from boltear.methods.sound.search import Limits, Ranges, Shape, fit_forest, search
+from boltear.learning import cluster as workers
+from boltear.learning.forest import LEAF, Forest
+from boltear.learning.genetic import evolve
+from boltear.learning.importance import importance
+from boltear.learning.pool import Pool
+from boltear.learning.search import Limits, Ranges, Shape, fit_forest, search
 
 RANGES = Ranges(trees=(2, 12), depth=(1, 12), min_split=(2, 60), leaves=(2, 40))
 

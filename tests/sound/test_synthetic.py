@@ -1,7 +1,7 @@
 import numpy as np
 
+from boltear.demos.sound import NOISES, synthesise, unheard_scene
 from boltear.methods.sound.checks import checked_clips
-from boltear.methods.sound.synthetic import NOISES, synthesise, unheard_scene
 from boltear.progress import Progress
 from boltear.recordings import load_dataset
 

@@ -4,7 +4,7 @@ import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boltear.methods.tap import synthetic
+from boltear.demos import tap as synthetic
 from boltear.methods.tap.onsets import find_taps
 from boltear.methods.tap.spectra import RATE_HZ
 

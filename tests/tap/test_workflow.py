@@ -12,10 +12,11 @@ import soundfile
 import soxr
 
 import boltear
+from boltear.demos import synthesise
+from boltear.demos import tap as synthetic
+from boltear.demos.tap import RATE_HZ
 from boltear.errors import BoltearError
 from boltear.methods import TrainOptions, tap
-from boltear.methods.tap import synthetic
-from boltear.methods.tap.synthetic import RATE_HZ
 from boltear.model_file import load_model
 
 LEVELS = ("loose", "partly-tight", "tight")
@@ -24,7 +25,7 @@ LEVELS = ("loose", "partly-tight", "tight")
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("taps")
-    tap.synthesise(folder, 1)
+    synthesise("tap", folder, 1)
     return folder
 
 

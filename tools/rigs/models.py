@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from boltear.boards import Board
-from boltear.forest import Forest
-from boltear.methods.sound.model import SoundModel
+from boltear.learning.forest import Forest
+from boltear.sound.model import SoundModel
 
 
 def grown_forest(rows: np.ndarray, trees: int, leaves: int, classes: int) -> Forest:

@@ -5,11 +5,11 @@ import time
 import zlib
 
 from boltear.boards import BOARDS
-from boltear.export.bundle import build_bundle
 from boltear.link.client import Node
 from boltear.link.install import installed_files
 from boltear.link.records import Status
 from boltear.model_file import Model
+from boltear.sound.export.bundle import build_bundle
 from rigs.cache import RigError
 
 

@@ -32,7 +32,7 @@ def detect(
     ] = "table",
 ) -> None:
     """List the events of the target sound, exactly as a node would log them."""
-    from boltear.detection import is_picture
+    from boltear.sound.detection import is_picture
 
     several = len(files) > 1 or files[0].is_dir()
     if several and plot and is_picture(plot):

@@ -14,9 +14,9 @@ from boltear.atomic import replacing
 from boltear.emulator.board import EmulatedBoard
 from boltear.emulator.endpoints import open_endpoint
 from boltear.errors import BoltearError
-from boltear.methods.sound.frames import MIN_RATE_HZ
 from boltear.progress import SILENT, Progress
 from boltear.recordings import open_recording
+from boltear.sound.frames import MIN_RATE_HZ
 from boltear_core.framing import RATE_HZ
 from boltear_edge.node import Supervisor
 from boltear_edge.storage import Storage

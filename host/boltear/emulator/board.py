@@ -8,7 +8,7 @@ import numpy as np
 
 from boltear.emulator.endpoints import Endpoint
 from boltear.errors import BoltearError
-from boltear.methods.sound.frames import to_words
+from boltear.sound.frames import to_words
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_edge.board import Board
 from boltear_edge.clock import TICKS_MASK

@@ -9,13 +9,13 @@ from typing import Any
 
 from boltear.boards import Board, BoardName, MicrophoneName, board_named
 from boltear.errors import BoltearError
-from boltear.export.bundle import build_bundle
 from boltear.link.channel import DEFAULT_BAUD, LinkError, NoAnswer, find_port
 from boltear.link.client import Node, connect
 from boltear.link.install import install_runtime, runtime_digest
 from boltear.link.records import Identity
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress
+from boltear.sound.export.bundle import build_bundle
 
 MAX_NAME_CHARACTERS = 60
 _BOOT_S = 120  # the first boot of a Linux node or an emulator compiles the kernels

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from boltear.boards import Board, BoardName
 from boltear.errors import BoltearError
-from boltear.export.runtime import runtime_digest, runtime_files
 from boltear.link.stock_board import Survey, mpremote, reset, survey
 from boltear.progress import SILENT, Progress
+from boltear.sound.export.runtime import runtime_digest, runtime_files
 
 __all__ = ["install_runtime", "installed_files", "runtime_digest"]
 

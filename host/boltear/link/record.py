@@ -16,9 +16,9 @@ from boltear.atomic import replacing
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.link.client import TIMEOUT_S, Node, connect
-from boltear.link.microphone_tag import tag_for
 from boltear.link.records import RATE_HZ
 from boltear.progress import SILENT, Progress
+from boltear.sound.microphone_tag import tag_for
 
 MAX_SECONDS = 4 * 3600
 _LEAST_BAUD = 600_000  # 40,000 bytes a second, in base64, at ten bits a character, with the requests

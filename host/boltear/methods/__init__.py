@@ -58,9 +58,6 @@ class Method(Protocol):
     def describe(self, model: "Model") -> dict[str, Any]:
         """What `inspect` shows of a model, as JSON values."""
 
-    def synthesise(self, folder: Path, seed: int) -> None:
-        """Write the demo's recordings: `folder`/train and `folder`/test, each laid out as DATA."""
-
 
 def method_named(name: str) -> Method:
     if name not in get_args(MethodName):

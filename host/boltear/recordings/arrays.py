@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
 from boltear.progress import Progress
-from boltear.recordings.channels import listed
 from boltear.recordings.columns import Column, source_of_columns
 from boltear.recordings.limits import check_loadable, check_shape
 from boltear.recordings.source import Source, reading

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
 
 _UNIT_IN_BRACKETS = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _STEREO = ("left", "right")
@@ -58,11 +58,6 @@ def match(file: object, channels: Sequence[str], wanted: Sequence[str]) -> list[
         f"{file}: has no channel {listed(missing)}; its channels are {listed(channels)}. "
         "Give the columns the same names and units as in the training recordings."
     )
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
 
 
 def _find(channels: Sequence[str], wanted: str) -> int | None:

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
 from boltear.progress import Progress
 from boltear.recordings import clock
-from boltear.recordings.channels import distinct, listed, name_and_unit, pick
+from boltear.recordings.channels import distinct, name_and_unit, pick
 from boltear.recordings.limits import check_shape
 from boltear.recordings.source import Source
 

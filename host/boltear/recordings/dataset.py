@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from boltear.batch import refuse
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed, refuse
 from boltear.progress import SILENT, Progress
-from boltear.recordings.channels import listed
 from boltear.recordings.folders import Contents, contents_of, note_strays
 from boltear.recordings.formats import TABLE_SUFFIXES, check_rate, open_recording
 from boltear.recordings.label_track import labelled_regions

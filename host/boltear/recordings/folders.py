@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
+from boltear.errors import some_of
 from boltear.progress import SILENT, Progress
 from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, first_lines
 from boltear.recordings.label_track import folded, has_suggested_name, is_label_track, owner_names
@@ -54,9 +55,8 @@ def note_strays(folder: Path, strays: list[Path], progress: Progress) -> None:
     if strays:
         # Hidden files come last: the others could be recordings in a format that is not read.
         ordered = sorted(strays, key=lambda path: (path.name.startswith("."), path))
-        names = ", ".join(str(path.relative_to(folder)) for path in ordered[:_MOST_STRAYS_NAMED])
-        more = ", ..." if len(strays) > _MOST_STRAYS_NAMED else ""
-        progress.note(f"{folder}: skipped {len(strays):,} stray file(s): {names}{more}")
+        names = some_of([str(path.relative_to(folder)) for path in ordered], _MOST_STRAYS_NAMED)
+        progress.note(f"{folder}: skipped {len(strays):,} stray file(s): {names}")
 
 
 def _walk(folder: Path, ancestors: frozenset[Path], contents: Contents, deep: bool) -> None:

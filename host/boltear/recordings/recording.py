@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from boltear.errors import BoltearError
-from boltear.recordings.channels import listed, match
+from boltear.errors import BoltearError, listed
+from boltear.recordings.channels import match
 from boltear.recordings.limits import MAX_HELD_VALUES
 from boltear.recordings.source import Source, reading
 

@@ -9,10 +9,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
 from boltear.progress import Progress
 from boltear.recordings import cells
-from boltear.recordings.channels import listed
 from boltear.recordings.clock import MOST_MISSING_SHARE
 from boltear.recordings.columns import Column, source_of_columns
 from boltear.recordings.limits import check_loadable

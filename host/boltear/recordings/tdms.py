@@ -10,9 +10,9 @@ import numpy as np
 from nptdms.log import log_manager
 from numpy.typing import DTypeLike
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
 from boltear.progress import Progress
-from boltear.recordings.channels import listed, pick
+from boltear.recordings.channels import pick
 from boltear.recordings.clock import is_time_name
 from boltear.recordings.columns import Column, source_of_columns
 from boltear.recordings.limits import check_loadable

@@ -38,9 +38,3 @@ def describe(model: "Model") -> dict[str, Any]:
     from boltear.methods.shapelet.classifier import Classifier
 
     return Classifier.from_model(model).describe()
-
-
-def synthesise(folder: Path, seed: int) -> None:
-    from boltear.methods.shapelet.synthetic import write_experiment
-
-    write_experiment(folder, seed)

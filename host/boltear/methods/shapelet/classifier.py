@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from boltear.errors import BoltearError
-from boltear.evaluation import check_known
 from boltear.methods import Verdict
+from boltear.methods.labels import check_known
 from boltear.methods.shapelet import shapelets, spectrum
 from boltear.methods.shapelet.records import Layout, Records
 from boltear.methods.shapelet.shapelets import Shapelet

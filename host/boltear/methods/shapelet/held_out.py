@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from boltear.evaluation import group_folds, paper_split
+from boltear.learning.splits import group_folds, paper_split
 from boltear.methods.shapelet import voting
 from boltear.methods.shapelet.selection import Kind, Selector, Table
 

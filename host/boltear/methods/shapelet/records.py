@@ -8,12 +8,11 @@ from typing import Self
 import numpy as np
 import soxr
 
-from boltear.batch import refuse
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed, refuse
 from boltear.methods.shapelet.distance import Series
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Recording
-from boltear.recordings.channels import listed, numbered
+from boltear.recordings.channels import numbered
 
 MIN_SAMPLES = 8
 MAX_SAMPLES = 4_000_000  # in one record

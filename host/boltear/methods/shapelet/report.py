@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc
 
-from boltear.evaluation import Confusion
+from boltear.errors import listed
+from boltear.learning.confusion import Confusion
 from boltear.methods.shapelet.classifier import Assessment
 from boltear.methods.shapelet.evidence import shapelet_section, spectrum_section
 from boltear.methods.shapelet.held_out import Trial
 from boltear.methods.shapelet.selection import Kind
-from boltear.recordings.channels import listed
 from boltear.report import Report, Section, Table
 
 _MISTAKES_SHOWN = 50

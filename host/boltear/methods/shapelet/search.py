@@ -8,12 +8,11 @@ import itertools
 import math
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-import joblib
 import numpy as np
 
+from boltear.learning.parallel import in_parallel
 from boltear.methods.shapelet.candidates import Candidates, Sampler
 from boltear.methods.shapelet.distance import BATCH
 from boltear.methods.shapelet.selection import Selector, Table
@@ -61,23 +60,22 @@ def search(
             return None
         return sampler.batch(number, int(min(BATCH, limit - number * BATCH)))
 
-    with ThreadPoolExecutor(threads or joblib.cpu_count()) as pool:
-        for first in itertools.count(1, _BATCHES_PER_ROUND):
-            numbers = [n for n in range(first, first + _BATCHES_PER_ROUND) if n * BATCH < limit]
-            parts = []
-            for batch in pool.map(measure, numbers):
-                if batch is None:
-                    break
-                parts.append(batch)
-                drawn = int(min(drawn + BATCH, limit))
-                if budget_s is None:
-                    progress.step(_STAGE, drawn, count)
-                else:
-                    progress.step(_STAGE, int(time.monotonic() - began), math.ceil(budget_s))
-            if parts:
-                kept = {s: _shortlisted(Candidates.joined([old, *parts]), s) for s, old in kept.items()}
-            if len(parts) < _BATCHES_PER_ROUND:
+    for first in itertools.count(1, _BATCHES_PER_ROUND):
+        numbers = [n for n in range(first, first + _BATCHES_PER_ROUND) if n * BATCH < limit]
+        parts = []
+        for batch in in_parallel(measure, numbers, threads=threads):
+            if batch is None:
                 break
+            parts.append(batch)
+            drawn = int(min(drawn + BATCH, limit))
+            if budget_s is None:
+                progress.step(_STAGE, drawn, count)
+            else:
+                progress.step(_STAGE, int(time.monotonic() - began), math.ceil(budget_s))
+        if parts:
+            kept = {s: _shortlisted(Candidates.joined([old, *parts]), s) for s, old in kept.items()}
+        if len(parts) < _BATCHES_PER_ROUND:
+            break
     return Findings(kept, drawn)
 
 

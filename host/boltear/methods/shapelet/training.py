@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from boltear.errors import BoltearError
-from boltear.evaluation import check_trainable
 from boltear.methods import TrainOptions
+from boltear.methods.labels import check_trainable
 from boltear.methods.shapelet import held_out, spectrum, voting
 from boltear.methods.shapelet.candidates import Candidates, Sampler, cut
 from boltear.methods.shapelet.classifier import Assessment, Classifier

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from boltear.forest import Forest
+from boltear.learning.forest import Forest
 from boltear.methods import Recipe
 from boltear.methods.shapelet.quality import ROUNDING
 

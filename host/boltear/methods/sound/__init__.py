@@ -29,14 +29,14 @@ def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
 
 
 def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
-    from boltear.methods.sound.classifier import classify_recording
-    from boltear.methods.sound.model import SoundModel
+    from boltear.sound.classifier import classify_recording
+    from boltear.sound.model import SoundModel
 
     return partial(classify_recording, SoundModel.from_model(model))
 
 
 def describe(model: "Model") -> dict[str, Any]:
-    from boltear.methods.sound.model import SoundModel
+    from boltear.sound.model import SoundModel
 
     sound = SoundModel.from_model(model)
     return {
@@ -46,9 +46,3 @@ def describe(model: "Model") -> dict[str, Any]:
         "nodes": len(sound.alarm.forest.feature),
         **{name: model.settings[name] for name in ("rule", "board", "microphone") if name in model.settings},
     }
-
-
-def synthesise(folder: Path, seed: int) -> None:
-    from boltear.methods.sound import synthetic
-
-    synthetic.synthesise(folder, seed)

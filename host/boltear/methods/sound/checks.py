@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, some_of
+from boltear.learning.splits import merged_groups
 from boltear.methods.sound.clips import Clip, load_clips
 from boltear.methods.sound.copies import find_copies
 from boltear.progress import SILENT, Progress
@@ -32,7 +33,6 @@ _FULL_SCALE = 0.98  # resampling ripples a flat top
 _CLIPPED_SHARE, _RUINED_SHARE = 0.01, 0.1  # of a clip's samples
 _LOW_RATES_HZ = 8_000, 11_025, 12_000, 16_000
 _CLIFF_DB = 25
-_MOST_LISTED = 8
 
 
 def checked_clips(
@@ -116,7 +116,8 @@ def _check_amounts(root: Path, clips: list[Clip], target: str) -> None:
 
 def _without_leaks(clips: list[Clip], progress: Progress) -> list[Clip]:
     """A recording in two groups would be on both sides of a split, and the scores would flatter."""
-    pairs = [(clips[a], clips[b]) for a, b in find_copies([clip.samples for clip in clips], progress)]
+    copies = find_copies([clip.samples for clip in clips], progress)
+    pairs = [(clips[a], clips[b]) for a, b in copies]
     if conflicts := [(a, b) for a, b in pairs if a.label != b.label]:
         raise BoltearError(
             f"The same recording is under two labels: {_pair_names(conflicts)}. "
@@ -129,11 +130,8 @@ def _without_leaks(clips: list[Clip], progress: Progress) -> list[Clip]:
         f"The same recording is in two groups: {_pair_names(leaks)}. "
         "Such groups count as one, so that the scores stay honest. Remove a copy to keep them apart."
     )
-    joined = {clip.group: clip.group for clip in clips}
-    for a, b in leaks:
-        kept, dropped = sorted((joined[a.group], joined[b.group]))
-        joined = {group: kept if now == dropped else now for group, now in joined.items()}
-    return [replace(clip, group=joined[clip.group]) for clip in clips]
+    groups = merged_groups([clip.group for clip in clips], copies)
+    return [replace(clip, group=group) for clip, group in zip(clips, groups, strict=True)]
 
 
 def _check_groups(root: Path, clips: list[Clip], target: str, progress: Progress) -> None:
@@ -192,7 +190,7 @@ def _check_bandwidth(root: Path, clips: list[Clip], target: str, progress: Progr
         widest_hz[clip.label] = max(widest_hz.get(clip.label, 0), top_hz)
     if narrow := [f"{label!r} above {hz:g} Hz" for label, hz in widest_hz.items() if hz < RATE_HZ / 2]:
         progress.note(
-            f"Limited bandwidth: there is nothing of {_some_of(narrow)}. A node hears up to "
+            f"Limited bandwidth: there is nothing of {some_of(narrow)}. A node hears up to "
             f"{RATE_HZ // 2} Hz, so it may judge such sounds worse than the scores say. {fix}"
         )
 
@@ -215,15 +213,9 @@ def _frames(samples: np.ndarray) -> np.ndarray:
     return samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
 
 
-def _some_of(items: list[str], separator: str = ", ") -> str:
-    """The first few, and how many more there are."""
-    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
-    return separator.join(items[:_MOST_LISTED] + more)
-
-
 def _names(clips: list[Clip]) -> str:
-    return _some_of([clip.name for clip in clips])
+    return some_of([clip.name for clip in clips])
 
 
 def _pair_names(pairs: list[tuple[Clip, Clip]]) -> str:
-    return _some_of([f"{a.name} and {b.name}" for a, b in pairs], "; ")
+    return some_of([f"{a.name} and {b.name}" for a, b in pairs], separator="; ")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boltear.batch import require_each
 from boltear.errors import BoltearError
-from boltear.methods.sound.frames import MIN_RATE_HZ
+from boltear.learning.parallel import require_each
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Dataset, Example
+from boltear.sound.frames import MIN_RATE_HZ
 from boltear_core.framing import RATE_HZ
 
 MAX_HOURS = 4  # 1.2 GB of samples

@@ -1,18 +1,17 @@
 """`--compare`: accuracy by number of features, by family of features, and by kind of classifier."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boltear.errors import BoltearError, import_extra
-from boltear.methods.sound.importance import RANKING_SHAPE, importance, ranked
-from boltear.methods.sound.search import Fold, Sampling, Shape, fit_forest
-from boltear.methods.sound.tables import MFCC_FEATURES, PAPER_FEATURES, WPES_FEATURES
+from boltear.learning.importance import RANKING_SHAPE, importance, ranked
+from boltear.learning.rivals import rival_calls, rival_classifiers
+from boltear.learning.search import Fold, Sampling, Shape, fit_forest
 from boltear.progress import SILENT, Progress
 from boltear.report import Plot, Section, Table
+from boltear.sound.tables import MFCC_FEATURES, PAPER_FEATURES, WPES_FEATURES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,17 +44,10 @@ class Contest:
         return int((votes.argmax(axis=1) == self.test_classes).sum())
 
     def rival_hits(self, rival: Any, columns: np.ndarray) -> int:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        present, numbers = np.unique(self.train_classes, return_inverse=True)  # XGBoost allows no gaps
-        if len(present) == 1:
-            return int((self.test_classes == present[0]).sum())
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            fitted = make_pipeline(StandardScaler(), rival).fit(self.train_rows[:, columns], numbers)
-        return int((present[fitted.predict(self.test_rows[:, columns])] == self.test_classes).sum())
+        called = rival_calls(
+            rival, self.train_rows[:, columns], self.train_classes, self.test_rows[:, columns]
+        )
+        return int((called == self.test_classes).sum())
 
 
 def contests_of(
@@ -95,7 +87,7 @@ def comparison_section(
     """Each of `protocols` is a column of the tables. `features` name the columns of the contests' rows."""
     counts = sorted({count for count in (*_COUNTS, kept, len(features)) if count <= len(features)})
     families = {name: np.flatnonzero(np.isin(features, family)) for name, family in _FAMILIES.items()}
-    rivals, absences = _rivals(seed)
+    rivals, absences = rival_classifiers(seed)
     for absence in absences:
         progress.note(absence)
 
@@ -137,24 +129,3 @@ def comparison_section(
         *absences,
     ]
     return Section("Comparison", parts)
-
-
-def _rivals(seed: int) -> tuple[dict[str, Any], list[str]]:
-    """The paper's other classifiers, and a sentence for any that is not installed."""
-    from sklearn.naive_bayes import GaussianNB
-    from sklearn.neighbors import KNeighborsClassifier
-    from sklearn.neural_network import MLPClassifier
-    from sklearn.svm import SVC
-
-    seed %= 2**31
-    rivals = {
-        "naive Bayes": GaussianNB(),
-        "KNN": KNeighborsClassifier(),
-        "SVM": SVC(C=10),
-        "neural network": MLPClassifier(64, learning_rate_init=0.005, max_iter=150, random_state=seed),
-    }
-    try:
-        xgboost = import_extra("xgboost", "compare")
-    except BoltearError as error:
-        return rivals, [f"XGBoost is left out of the comparison: {error}"]
-    return rivals | {"XGBoost": xgboost.XGBClassifier(n_jobs=1, random_state=seed)}, []

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from boltear.boards import BOARDS, Board
-from boltear.evaluation import Confusion
-from boltear.methods.sound.calibration import rule_at
+from boltear.learning.confusion import Confusion
 from boltear.methods.sound.clips import Clip
-from boltear.methods.sound.mixtures import at_peak
-from boltear.methods.sound.model import SoundModel
-from boltear.methods.sound.spectrogram import spectrogram_plot
+from boltear.methods.sound.field.calibration import rule_at
+from boltear.methods.sound.simulation.mixtures import at_peak
 from boltear.methods.sound.trial import LASTING_S, RATTLE_S, RETUNED_SNR_DB, SNRS_DB, TOLERANCE_S, Trial
 from boltear.report import Plot, Report, Section, Sound, Table
+from boltear.sound.model import SoundModel
+from boltear.sound.spectrogram import spectrogram_plot
 from boltear_core.framing import HOP, RATE_HZ
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boltear.methods.sound.importance import ranked
-from boltear.methods.sound.search import Search
-from boltear.methods.sound.tables import MFCC_FEATURES, WPES_FEATURES
+from boltear.learning.importance import ranked
+from boltear.learning.search import Search
 from boltear.report import Plot, Section, Table
+from boltear.sound.tables import MFCC_FEATURES, WPES_FEATURES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

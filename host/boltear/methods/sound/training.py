@@ -3,20 +3,20 @@
 from dataclasses import replace
 
 from boltear.boards import board_named
-from boltear.link.microphone_tag import microphone_settings
+from boltear.learning.parallel import run_jobs
 from boltear.methods import TrainOptions
 from boltear.methods.sound.checks import checked_clips
-from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import load_clips
-from boltear.methods.sound.mixtures import Sources
-from boltear.methods.sound.model import SoundModel
 from boltear.methods.sound.report import alarm_report, fit_section
+from boltear.methods.sound.simulation.mixtures import Sources
 from boltear.methods.sound.trial import RATTLES_PER_SNR, run_trial
-from boltear.methods.sound.workers import run_jobs
 from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset
 from boltear.report import Report
+from boltear.sound.classifier import judge_sound
+from boltear.sound.microphone_tag import microphone_settings
+from boltear.sound.model import SoundModel
 
 
 def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
@@ -24,9 +24,9 @@ def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> 
     notes = {"board": board.name, "microphone": microphone_settings(dataset)}
     clips, target = checked_clips(dataset, options.target, progress)
     if options.recipe == "field":  # the recipes load scikit-learn, which evaluation does without
-        from boltear.methods.sound.field_recipe import train_field as recipe
+        from boltear.methods.sound.field.recipe import train_field as recipe
     else:
-        from boltear.methods.sound.paper_recipe import train_paper as recipe
+        from boltear.methods.sound.paper.recipe import train_paper as recipe
     sound, findings = recipe(clips, target, options, progress)
     if options.recipe == "paper":
         findings = replace(findings, sections=[*findings.sections, fit_section(sound, None)])

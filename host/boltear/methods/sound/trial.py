@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from boltear.methods.sound.events import SoundEvent, events_from_votes
-from boltear.methods.sound.mixtures import Scene, Sources, at_peak, mixed
-from boltear.methods.sound.model import EventRule, SoundModel
+from boltear.methods.sound.simulation.mixtures import Scene, Sources, at_peak, mixed
+from boltear.sound.events import SoundEvent, events_from_votes
+from boltear.sound.model import EventRule, SoundModel
 from boltear_core.framing import RATE_HZ
 
 SNRS_DB = (-10, -5, 0, 5, 15)

@@ -38,9 +38,3 @@ def describe(model: "Model") -> dict[str, Any]:
 
     classifier = Classifier.from_model(model)
     return {**model.settings, "steps": classifier.series.describe(model.labels)}
-
-
-def synthesise(folder: Path, seed: int) -> None:
-    from boltear.methods.tap.synthetic import write_demo
-
-    write_demo(folder, seed)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from boltear.errors import BoltearError
-from boltear.evaluation import group_folds
+from boltear.learning.splits import group_folds
 
 Unit = Literal["joint", "recording", "tap"]
 _FOLDS = 5

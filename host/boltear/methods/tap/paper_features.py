@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from boltear.learning.mel import mel_filters
 from boltear.methods.tap.taps import Features
 
 RATE_HZ = 44_100
@@ -84,11 +85,5 @@ def mfccs(tap: np.ndarray) -> np.ndarray:
     return _DCT @ np.log(energy + 1e-10 * energy.max() + 1e-30).mean(axis=0)
 
 
-def _mel_filters() -> np.ndarray:
-    edges_hz = np.geomspace(700, 700 + RATE_HZ / 2, _MEL_BANDS + 2) - 700  # even steps in mel
-    bins_hz = np.fft.rfftfreq(_FRAME, 1 / RATE_HZ)
-    return np.array([np.interp(bins_hz, corners, [0, 1, 0]) for corners in sliding_window_view(edges_hz, 3)])
-
-
-_MEL_FILTERS = _mel_filters()
+_MEL_FILTERS = mel_filters(_MEL_BANDS, _FRAME, RATE_HZ)
 _DCT = np.cos(np.outer(np.arange(1, MFCCS + 1), np.arange(_MEL_BANDS) + 0.5) * np.pi / _MEL_BANDS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boltear.evaluation import Confusion
+from boltear.learning.confusion import Confusion
 from boltear.methods import Verdict
 from boltear.methods.tap.classifier import UNSURE
 from boltear.methods.tap.levels import Levels

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from boltear.batch import attempt_each, refuse, require_each
-from boltear.errors import BoltearError
-from boltear.evaluation import check_known, check_trainable, paper_split
+from boltear.errors import BoltearError, refuse
+from boltear.learning.parallel import attempt_each, require_each
+from boltear.learning.splits import paper_split
 from boltear.methods import TrainOptions, Verdict
+from boltear.methods.labels import check_known, check_trainable
 from boltear.methods.tap import report
 from boltear.methods.tap.classifier import UNSURE, Classifier, measure
 from boltear.methods.tap.field_features import energy_times_s

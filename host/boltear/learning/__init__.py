@@ -1,0 +1,1 @@
+"""Machine learning that any method may use: forests, searches, splits and scores."""

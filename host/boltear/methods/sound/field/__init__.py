@@ -1,0 +1,1 @@
+"""The default recipe: an alarm for a site."""

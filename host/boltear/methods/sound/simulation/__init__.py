@@ -1,0 +1,1 @@
+"""Sound that training makes for itself."""

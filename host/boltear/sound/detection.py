@@ -1,0 +1,114 @@
+"""`detect`: the events that a node would log, from recordings on the workstation."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from boltear.atomic import replacing
+from boltear.errors import BoltearError
+from boltear.learning.parallel import attempt_each
+from boltear.model_file import ModelSource, load_model
+from boltear.progress import SILENT, Progress
+from boltear.recordings import Files, Recording, find_recordings, open_recording
+from boltear.sound.classifier import listenable
+from boltear.sound.events import SoundEvent, find_events
+from boltear.sound.model import SoundModel
+from boltear.wav import save_wav
+from boltear_core.framing import RATE_HZ
+
+CLIP_MARGIN_S = 1.0
+MAX_CLIP_S = 600.0
+_SILENT_PEAK = 1.5 / 32768
+
+
+@dataclass(frozen=True)
+class Detections:
+    """The events in one file."""
+
+    file: str
+    label: str
+    events: tuple[SoundEvent, ...] = ()
+    recording: Recording | None = None
+    error: str | None = None  # why the file could not be listened to
+
+
+def detect(
+    model: ModelSource,
+    files: Files,
+    *,
+    rate_hz: float | None = None,
+    channel: str | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[Detections]:
+    """One result for each file, in order. Files are streamed, one on each core."""
+    sound = SoundModel.from_model(load_model(model, "sound"))
+    abandoned = threading.Event()
+
+    def blocks(recording: Recording) -> Iterator[np.ndarray]:
+        silent = True
+        for block in listenable(sound, recording):
+            if abandoned.is_set():
+                return
+            silent = silent and np.abs(block).max(initial=0) <= _SILENT_PEAK
+            yield block
+        if silent:
+            progress.note(f"{recording.name}: is silent, so nothing could be heard. Check the microphone.")
+
+    def listen(path: Path) -> Detections:
+        recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+        return Detections(str(path), sound.target, tuple(find_events(sound, blocks(recording))), recording)
+
+    for path, found in attempt_each(listen, find_recordings(files, progress), abandoned):
+        yield (
+            Detections(str(path), sound.target, error=str(found))
+            if isinstance(found, BoltearError)
+            else found
+        )
+
+
+def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
+    """Write the sound around each event, in a folder named after its recording, which is then its group."""
+    paths: list[Path] = []
+    if found.recording is None:
+        return paths
+    for event in found.events:
+        start_s = event.start_s - CLIP_MARGIN_S
+        region = found.recording.region(start_s, min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S))
+        paths.append(_unused(Path(folder, found.recording.path.stem, f"{event.start_s:09.2f}s.wav")))
+        save_wav(paths[-1], region.mono(RATE_HZ), RATE_HZ)
+    return paths
+
+
+def save_plot(found: Detections, place: str | PathLike[str]) -> Path | None:
+    """Draw the events over the recording's spectrogram, in a .png file or in a folder, under its name."""
+    from boltear.report.page import render_png
+    from boltear.sound.spectrogram import spectrogram_plot
+
+    if found.recording is None:
+        return None
+    recording, spans_s = found.recording, [(event.start_s, event.end_s) for event in found.events]
+    samples = round(recording.samples * RATE_HZ / recording.known_rate_hz())
+    plot = spectrogram_plot(
+        f"{found.label} in {recording.path.name}", recording.stream(RATE_HZ), samples, spans_s
+    )
+    path = Path(place) if is_picture(place) else _unused(Path(place, f"{recording.path.stem}.png"))
+    with replacing(path) as file:
+        file.write(render_png(plot, titled=True))
+    return path
+
+
+def is_picture(place: str | PathLike[str]) -> bool:
+    return Path(place).suffix.lower() == ".png"
+
+
+def _unused(path: Path) -> Path:
+    """Recordings in different folders often share a name."""
+    free, copy = path, 1
+    while free.exists():
+        copy += 1
+        free = path.with_stem(f"{path.stem}-{copy}")
+    return free

@@ -1,0 +1,69 @@
+"""Events of the target sound, found with the node's own event logic."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from boltear.sound.model import SoundModel
+from boltear_core.detector import describe_event
+from boltear_core.events import ACTIVE, ENDED, LASTING, SCORE, TRACKER_WORDS, track
+from boltear_core.features import zeros
+from boltear_core.framing import HOP, RATE_HZ
+from boltear_core.host import compiled
+
+
+@dataclass(frozen=True)
+class SoundEvent:
+    start_s: float
+    end_s: float
+    confidence: float  # the target's highest share of the votes in one window
+
+
+def find_events(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
+    """The events in one unbroken sound at RATE_HZ, which may come in blocks of any length."""
+    stream = model.alarm.stream()
+    return events_from_votes(model.rule_words, (model.alarm.votes(stream.feed(block)) for block in blocks))
+
+
+def events_from_votes(rule_words: Sequence[int], blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
+    """`blocks` hold each frame's votes for each label. An event still open at their end is ended."""
+    tracker, rule = zeros(TRACKER_WORDS), array("i", rule_words)
+    hops = 1  # the first frame ends with the second hop
+
+    def event() -> SoundEvent:
+        began, lapsed, per_mille = describe_event(tracker, rule)
+        return SoundEvent((hops - began) * HOP / RATE_HZ, (hops - lapsed) * HOP / RATE_HZ, per_mille / 1000)
+
+    for block in blocks:
+        votes = np.ascontiguousarray(block, np.int32)
+        while len(votes):
+            taken, ended = _track_to_an_end(tracker, rule, votes)
+            hops, votes = hops + taken, votes[taken:]
+            if ended:
+                yield event()
+    if tracker[ACTIVE]:
+        yield event()
+
+
+def peak_evidence(rule_words: Sequence[int], votes: np.ndarray) -> tuple[int, int]:
+    """The highest score and the highest lasting mean that these votes reach."""
+    return _peaks(zeros(TRACKER_WORDS), array("i", rule_words), np.ascontiguousarray(votes, np.int32))
+
+
+@compiled
+def _peaks(tracker: Sequence[int], rule: Sequence[int], votes: np.ndarray) -> tuple[int, int]:
+    score = lasting = 0
+    for frame in range(len(votes)):
+        track(tracker, rule, votes[frame])
+        score, lasting = max(score, tracker[SCORE]), max(lasting, tracker[LASTING])
+    return score, lasting
+
+
+@compiled
+def _track_to_an_end(tracker: Sequence[int], rule: Sequence[int], votes: np.ndarray) -> tuple[int, bool]:
+    for frame in range(len(votes)):
+        if track(tracker, rule, votes[frame]) == ENDED:
+            return frame + 1, True
+    return len(votes), False

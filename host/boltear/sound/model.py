@@ -1,0 +1,116 @@
+"""What a sound model holds, and how it is kept in the model file."""
+
+from dataclasses import asdict, astuple, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from boltear.errors import BoltearError
+from boltear.learning.forest import Forest
+from boltear.model_file import Model
+from boltear.sound.frames import Frames, FrameStream
+from boltear.sound.tables import FEATURES, MODE_BINS, build_tables
+from boltear_core.events import MAX_WINDOW
+from boltear_core.features import Tables
+
+
+@dataclass(frozen=True, eq=False)
+class FrameForest:
+    """A gate, some features, and a forest that votes on each frame that passes."""
+
+    labels: tuple[str, ...]
+    features: tuple[str, ...]
+    gate_margin: int  # over the running background, as log2 of energy in Q8
+    forest: Forest
+    modes: tuple[int, ...] = ()  # the target's pattern of resonances, if a feature uses it
+
+    @cached_property
+    def tables(self) -> Tables:
+        return build_tables(self.features, self.modes)
+
+    @property
+    def trees(self) -> int:
+        return len(self.forest.roots)
+
+    def stream(self) -> FrameStream:
+        return FrameStream(self.tables, self.gate_margin)
+
+    def votes(self, frames: Frames) -> np.ndarray:
+        """Votes per frame and label; none where the gate is shut."""
+        return self.forest.votes(frames.features, len(self.labels)) * frames.gate_open[:, None]
+
+
+@dataclass(frozen=True)
+class EventRule:
+    """See boltear_core.events. Scores are sums of votes over the window."""
+
+    window_frames: int
+    onset_score: int
+    sustain_score: int
+    hold_frames: int
+    lasting_onset: int = 0
+
+
+def similar_label(target: str) -> str:
+    """The alarm's name for sound that is like the target but for its resonances."""
+    return f"like {target}"
+
+
+@dataclass(frozen=True, eq=False)
+class SoundModel:
+    alarm: FrameForest  # what a node runs
+    target: str
+    rule: EventRule
+    naming: FrameForest | None = None  # tells the other sounds apart for `classify`, if `alarm` does not
+
+    @property
+    def target_index(self) -> int:
+        return self.alarm.labels.index(self.target)
+
+    @property
+    def rule_words(self) -> tuple[int, ...]:
+        """The rule as the event kernel reads it."""
+        labels, similar = self.alarm.labels, similar_label(self.target)
+        places = self.target_index, labels.index(similar) if similar in labels else -1
+        return *astuple(self.rule), self.alarm.trees, *places
+
+    def to_model(self, recipe: str, labels: tuple[str, ...], notes: dict[str, Any]) -> Model:
+        """`notes` are further settings, such as the board that it was sized for."""
+        settings = {**notes, "target": self.target, "rule": asdict(self.rule)}
+        arrays: dict[str, np.ndarray] = {}
+        for name, part in ("alarm", self.alarm), ("naming", self.naming):
+            if part:
+                settings[name] = {
+                    "labels": list(part.labels),
+                    "features": list(part.features),
+                    "gate_margin": part.gate_margin,
+                    "modes": list(part.modes),
+                }
+                arrays |= {f"{name}_{key}": array for key, array in part.forest.to_arrays().items()}
+        return Model("sound", recipe, labels, settings, arrays)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        try:
+            rule = EventRule(**{name: int(value) for name, value in model.settings["rule"].items()})
+            naming = _stored_forest(model, "naming") if "naming" in model.settings else None
+            sound = cls(_stored_forest(model, "alarm"), model.settings["target"], rule, naming)
+            if not 0 < rule.window_frames <= MAX_WINDOW or sound.target not in sound.alarm.labels:
+                raise ValueError("its event rule cannot be run")
+        except (KeyError, TypeError, ValueError) as error:
+            raise BoltearError(f"The sound model is damaged ({error}). Copy it again, or retrain.") from error
+        return sound
+
+
+def _stored_forest(model: Model, name: str) -> FrameForest:
+    stored = model.settings[name]
+    labels, features = tuple(stored["labels"]), tuple(stored["features"])
+    if not set(features) <= set(FEATURES) or len(set(features)) != len(features):
+        raise ValueError("it names unknown features")
+    modes = tuple(map(int, stored["modes"]))
+    if len(modes) not in (0, MODE_BINS):
+        raise ValueError("its pattern of resonances has the wrong length")
+    arrays = {key.removeprefix(f"{name}_"): array for key, array in model.arrays.items()}
+    forest = Forest.from_arrays(arrays, len(features), len(labels))
+    return FrameForest(labels, features, int(stored["gate_margin"]), forest, modes)
