@@ -136,8 +136,8 @@ def test_a_model_listens_to_the_channel_that_it_was_trained_on(method, data):
 def test_no_output_replaces_a_recording_or_a_model(method, demo, data):
     recording, model = next(data.rglob("*.wav")), shutil.copy(demo.folder / "model", data.parent)
     before = recording.read_bytes(), load_model(model).digest
-    assert "recording" in run("train", data, "--method", method, "-o", recording, status=1).stderr
-    assert "is a model" in run("evaluate", model, demo.folder / "test", "--report", model, status=1).stderr
+    assert "not a model" in run("train", data, "--method", method, "-o", recording, status=1).stderr
+    assert "not a report" in run("evaluate", model, demo.folder / "test", "--report", model, status=1).stderr
     assert (recording.read_bytes(), load_model(model).digest) == before
 
 

@@ -10,10 +10,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from boltear import model_file
-from boltear.atomic import replacing
+from boltear import model_file, outputs
 from boltear.errors import BoltearError
-from boltear.model_file import Model, is_model_file, load_model
+from boltear.model_file import Model, load_model
+from boltear.outputs import replacing
 
 ARRAYS = {"weights": np.arange(12.0).reshape(3, 4), "votes": np.array([1, 2], np.int16)}
 MODEL = Model("tap", "field", ("löse", 'ti"ght', "緩み"), {"rate_hz": 48000}, ARRAYS)
@@ -58,13 +58,13 @@ def test_a_flipped_bit_is_refused_or_harmless(saved):
 @pytest.mark.parametrize("kept", [0, 60, -1])
 def test_a_model_cut_short_is_refused(saved, kept):
     saved.write_bytes(saved.read_bytes()[:kept])
-    assert is_model_file(saved) == bool(kept)
+    assert outputs.MODEL.holds(saved) == bool(kept)
     with pytest.raises(BoltearError, match=r"joint\.model.*damaged"):
         load_model(saved)
 
 
 def test_a_newer_format_asks_for_an_upgrade_whatever_else_changed(saved):
-    rewrite(saved, format=model_file.FORMAT_VERSION + 1, labels=None)
+    rewrite(saved, format=model_file.NEWEST_FORMAT + 1, labels=None)
     with pytest.raises(BoltearError, match=r"newer boltear.*Upgrade"):
         load_model(saved)
 
@@ -121,7 +121,7 @@ Model("tap", "field", ("a",), {}, {"noise": numpy.random.default_rng(0).random(9
 
 
 def test_an_interrupted_write_leaves_the_old_file_whole(saved):
-    with pytest.raises(KeyboardInterrupt), replacing(saved) as file:
+    with pytest.raises(KeyboardInterrupt), replacing(saved, outputs.MODEL) as file:
         file.write(b"half")
         raise KeyboardInterrupt
     assert load_model(saved).digest == MODEL.digest
@@ -138,6 +138,6 @@ def test_replacing_keeps_a_link_and_the_permissions(saved):
     link = saved.with_name("current")
     link.symlink_to(saved)
     saved.chmod(0o600)
-    with replacing(link) as file:
+    with replacing(link, outputs.MODEL) as file:
         file.write(b"new")
     assert (link.is_symlink(), saved.read_bytes(), saved.stat().st_mode & 0o777) == (True, b"new", 0o600)

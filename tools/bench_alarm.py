@@ -17,7 +17,7 @@ import numpy as np
 import soxr
 
 from boltear.learning.splits import group_folds
-from boltear.methods import TrainOptions, sound
+from boltear.methods import sound
 from boltear.methods.sound.checks import checked_clips
 from boltear.methods.sound.clips import Clip, load_clips
 from boltear.methods.sound.report import false_alarm_bound
@@ -26,6 +26,7 @@ from boltear.progress import SILENT
 from boltear.recordings import load_dataset
 from boltear.sound.events import SoundEvent, events_from_votes, find_events
 from boltear.sound.model import EventRule, SoundModel
+from boltear.workflow import TrainOptions
 
 RATE_HZ, HALF_SECOND = 20_000, 10_000
 Listener = Callable[[np.ndarray], list[SoundEvent]]

@@ -19,10 +19,11 @@ from scipy.signal import find_peaks
 
 import boltear
 from boltear.errors import BoltearError, import_extra
-from boltear.methods import TrainOptions, Verdict, tap
+from boltear.methods import Verdict, tap
 from boltear.methods.tap.classifier import UNSURE
 from boltear.progress import SILENT
 from boltear.recordings import Dataset, Recording, find_recordings, load_dataset, open_recording
+from boltear.workflow import TrainOptions
 
 RATE_HZ = 48_000
 SAME_TAP_S = 0.06

@@ -5,8 +5,10 @@ import pywt
 from scipy.fft import dct, idct, rfft
 from scipy.signal import get_window
 
+from boltear.learning.mel import mel_filters
 from boltear.sound.frames import FrameStream, to_words
-from boltear.sound.tables import MELS, PAPER_FEATURES, build_tables, mel_filters
+from boltear.sound.tables import MELS, PAPER_FEATURES, build_tables
+from boltear_core.framing import FRAME, RATE_HZ
 
 FLOOR = 1e-6
 DB_PER_UNIT = 10 * np.log10(2) / 256
@@ -25,7 +27,7 @@ def float_features_db(samples: np.ndarray) -> np.ndarray:
     frames = np.lib.stride_tricks.sliding_window_view(samples.astype(float), 512)[::256]
     frames = (frames - frames.mean(axis=1, keepdims=True)) * get_window("hann", 512)
     energy = (frames**2).sum(axis=1, keepdims=True) + 1e-30
-    mels = np.abs(rfft(frames)) ** 2 @ mel_filters().T / 256
+    mels = np.abs(rfft(frames)) ** 2 @ mel_filters(MELS, FRAME, RATE_HZ).T / 256
     packets = np.mean([packet_energies(np.roll(frames, shift, axis=1)) for shift in range(16)], axis=0)
     mfcc = dct(10 * np.log10(mels + FLOOR * energy), norm="ortho")
     return np.hstack([mfcc, 10 * np.log10(packets / energy + FLOOR)])

@@ -1,3 +1,4 @@
+from .classification import classify as classify
 from .demos.run import demo as demo
 from .emulator import Emulator as Emulator
 from .errors import BoltearError as BoltearError
@@ -10,7 +11,6 @@ from .link.inquiries import bench as bench
 from .link.inquiries import status as status
 from .link.record import record as record
 from .link.records import Status as Status
-from .methods import TrainOptions as TrainOptions
 from .methods import Verdict as Verdict
 from .model_file import Model as Model
 from .model_file import load_model as load_model
@@ -37,6 +37,6 @@ from .sound.detection import detect as detect
 from .sound.detection import save_clips as save_clips
 from .sound.detection import save_plot as save_plot
 from .sound.export import export_model as export_model
-from .workflow import classify as classify
+from .workflow import TrainOptions as TrainOptions
 from .workflow import evaluate as evaluate
 from .workflow import train as train

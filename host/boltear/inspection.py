@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from boltear.learning.parallel import attempt_each
 from boltear.methods import method_named
-from boltear.model_file import is_model_file, load_model
+from boltear.model_file import load_model
+from boltear.outputs import MODEL
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Files, Recording, find_recordings, open_recording
 from boltear.recordings.folders import Contents, contents_of
@@ -37,7 +38,7 @@ def inspect(
     beside = cache(lambda folder: contents_of(folder, deep=False))
 
     def look_at(path: Path) -> Inspection:
-        if is_model_file(path):
+        if MODEL.holds(path):
             return Inspection(str(path), "model", _model_facts(path))
         recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
         return Inspection(str(path), "recording", _recording_facts(recording, beside))

@@ -4,6 +4,8 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,14 +13,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from boltear.atomic import replacing
 from boltear.errors import BoltearError
+from boltear.outputs import MODEL, replacing
 
-FORMAT_VERSION = 1
+NEWEST_FORMAT = 2  # that this version reads
 MAX_MODEL_BYTES = 512 << 20
 _HEADER = "model.json"
 _HEADER_TYPES = {"method": str, "recipe": str, "labels": list, "settings": dict, "arrays": list}
-_FIRST_NAME_OFFSET = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Model:
     labels: tuple[str, ...]
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    format: int = 1  # the oldest that can hold it. It is part of the digest, so it never changes
 
     @property
     def digest(self) -> str:
@@ -42,14 +44,14 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         members = self._members()
         _check_size(Path(path), sum(map(len, members.values())))
-        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+        with replacing(Path(path), MODEL) as file, zipfile.ZipFile(file, "w") as archive:
             for name, content in members.items():
                 # A bare ZipInfo has a fixed date, so that equal models are equal files.
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
     def _members(self) -> dict[str, bytes]:
         header = {
-            "format": FORMAT_VERSION,
+            "format": self.format,
             "method": self.method,
             "recipe": self.recipe,
             "labels": self.labels,
@@ -79,16 +81,16 @@ def load_model(source: ModelSource, method: str | None = None) -> Model:
     return model
 
 
-def is_model_file(path: Path) -> bool:
-    """Goes by the name of the zip's first member, so that a model that was cut short is still known."""
+@contextmanager
+def validating(model: Model) -> Iterator[None]:
+    """A method unpacks its model inside this, once. Whatever is missing or malformed gets one clear error."""
     try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            start = file.read(_FIRST_NAME_OFFSET + len(_HEADER))
-    except OSError:
-        return False
-    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise BoltearError(
+            f"The {model.method} model is damaged ({cause}). Copy the file again, or retrain."
+        ) from error
 
 
 def _check_size(path: Path, size_bytes: int) -> None:
@@ -115,10 +117,10 @@ def _unpack(path: Path, file: BinaryIO) -> Model:
         with zipfile.ZipFile(file) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
             header = json.loads(archive.read(_HEADER))
-            if header["format"] > FORMAT_VERSION:
+            if header["format"] > NEWEST_FORMAT:
                 raise BoltearError(
                     f"{path}: a newer boltear wrote this model (format {header['format']}; "
-                    f"this one reads up to {FORMAT_VERSION}). Upgrade boltear."
+                    f"this one reads up to {NEWEST_FORMAT}). Upgrade boltear."
                 )
             for key, kind in _HEADER_TYPES.items():
                 if not isinstance(header[key], kind):
@@ -127,7 +129,10 @@ def _unpack(path: Path, file: BinaryIO) -> Model:
                 name: np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
                 for name in header["arrays"]
             }
-        return Model(header["method"], header["recipe"], tuple(header["labels"]), header["settings"], arrays)
+        labels = tuple(header["labels"])
+        if not all(isinstance(label, str) for label in labels) or not 0 < len(set(labels)) == len(labels):
+            raise ValueError("its labels are not distinct names")
+        return Model(header["method"], header["recipe"], labels, header["settings"], arrays, header["format"])
     except BoltearError:
         raise
     except Exception as error:  # zipfile, its decompressors, json and NumPy each have their own kinds

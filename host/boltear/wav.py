@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boltear.atomic import replacing
+from boltear.outputs import WAV, replacing
 
 
 def wav_bytes(samples: np.ndarray, rate_hz: int) -> bytes:
@@ -18,5 +18,5 @@ def wav_bytes(samples: np.ndarray, rate_hz: int) -> bytes:
 
 
 def save_wav(path: Path, samples: np.ndarray, rate_hz: int) -> None:
-    with replacing(path) as file:
+    with replacing(path, WAV) as file:
         file.write(wav_bytes(samples, rate_hz))

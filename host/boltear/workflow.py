@@ -1,29 +1,22 @@
-"""Train, evaluate and classify, for any method."""
+"""Train and evaluate, for any method."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from os import PathLike
-from pathlib import Path
 from typing import get_args
 
 from boltear.errors import BoltearError
-from boltear.learning.parallel import attempt_each
-from boltear.methods import MethodName, Recipe, TrainOptions, Verdict, method_named
+from boltear.methods import MethodName, Recipe, method_named, shapelet, sound, tap
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Files, find_recordings, load_dataset, open_recording
+from boltear.recordings import load_dataset
 from boltear.report import Report
-
-NOT_ASSESSED = "not assessed"
 
 _LOWEST_AUDIO_HZ = 8000
 
 
 @dataclass(frozen=True)
-class Classification:
-    file: str
-    verdict: Verdict
-    error: str | None = None  # why the verdict is NOT_ASSESSED
+class TrainOptions(tap.Options, shapelet.Options, sound.Options):
+    """Every method's options. One that the chosen method does not take is refused."""
 
 
 def train(
@@ -39,10 +32,10 @@ def train(
     options, package = options or TrainOptions(), method_named(method)
     if options.recipe not in get_args(Recipe):
         raise BoltearError(f"There is no recipe {options.recipe!r}. Choose field or paper.")
+    taken = {option.name for option in fields(package.Options)}
     for option in fields(options):
-        taken = option.name in ("recipe", "seed", *package.OPTIONS)
-        if not taken and getattr(options, option.name) != option.default:
-            flag = option.name.removesuffix("_s").replace("_", "-")
+        if option.name not in taken and getattr(options, option.name) != option.default:
+            flag = option.name.removesuffix("_s").replace("_", "-").replace("levels", "level")
             raise BoltearError(f"--{flag} does not apply to the {method} method. Leave it out.")
     dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
     if method != "shapelet" and all((e.recording.rate_hz or 0) < _LOWEST_AUDIO_HZ for e in dataset.examples):
@@ -62,28 +55,3 @@ def evaluate(
     model = load_model(model)
     dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
     return method_named(model.method).evaluate(model, dataset, progress)
-
-
-def classify(
-    model: ModelSource,
-    files: Files,
-    *,
-    rate_hz: float | None = None,
-    channel: str | None = None,
-    progress: Progress = SILENT,
-) -> Iterator[Classification]:
-    """One result for each file, or each recording in a folder. A refused file stays, as not assessed.
-
-    The results are in order, and the work is spread over all cores.
-    """
-    model = load_model(model)
-    judge = method_named(model.method).load_classifier(model)
-
-    def assess(path: Path) -> Verdict:
-        return judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))
-
-    for path, result in attempt_each(assess, find_recordings(files, progress)):
-        if isinstance(result, BoltearError):
-            yield Classification(str(path), Verdict(NOT_ASSESSED, None), str(result))
-        else:
-            yield Classification(str(path), result)

@@ -7,7 +7,6 @@ import pytest
 from boltear.demos import site_sounds as sounds
 from boltear.errors import BoltearError
 from boltear.learning.search import Ranges, Shape
-from boltear.methods import TrainOptions
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
 from boltear.methods.sound.paper import recipe as paper_recipe
@@ -16,6 +15,7 @@ from boltear.progress import SILENT
 from boltear.report import Table
 from boltear.sound.events import find_events
 from boltear.sound.tables import PAPER_FEATURES
+from boltear.workflow import TrainOptions
 
 RATE_HZ = 20_000
 PAPER = TrainOptions(recipe="paper")

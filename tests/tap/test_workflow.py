@@ -16,8 +16,9 @@ from boltear.demos import synthesise
 from boltear.demos import tap as synthetic
 from boltear.demos.tap import RATE_HZ
 from boltear.errors import BoltearError
-from boltear.methods import TrainOptions, tap
+from boltear.methods import tap
 from boltear.model_file import load_model
+from boltear.workflow import TrainOptions
 
 LEVELS = ("loose", "partly-tight", "tight")
 

@@ -1,9 +1,8 @@
-"""Commands that make, score and apply models of any method."""
+"""Commands that make and score models of any method."""
 
 import os
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -13,15 +12,15 @@ from boltear.boards import BoardName
 from boltear.cli.options import (
     ChannelOption,
     DataArgument,
-    FilesArgument,
     FormatOption,
     ModelArgument,
     RateOption,
 )
 from boltear.cli.rows import RowFormat, print_rows
-from boltear.cli.terminal import TerminalProgress, exit_if_refused, say
+from boltear.cli.terminal import TerminalProgress, say
 from boltear.errors import BoltearError
-from boltear.methods import MethodName, Recipe, TrainOptions
+from boltear.methods import MethodName, Recipe
+from boltear.outputs import MODEL, REPORT, check_output
 from boltear.report import Report
 
 commands = typer.Typer()
@@ -58,6 +57,16 @@ def train(
     false_alarms_per_hour: Annotated[
         float | None, Option(min=0, help="Sound: accept this many, to miss fewer rattles.")
     ] = None,
+    trust_labels: Annotated[
+        bool, Option("--trust-labels", help="Sound: learn to ignore a harmless recording even if it rattles.")
+    ] = False,
+    level: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Tap: the order of levels. Repeat it, loosest first.")
+    ] = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Shapelet: the share of normal records that may be called unfamiliar."),
+    ] = None,
     compare: Annotated[bool, Option("--compare", help="Also score other classifiers.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Sound: a Dask cluster.")] = None,
     candidates: Annotated[int | None, Option(min=1, help="Shapelet: how many to score.")] = None,
@@ -71,9 +80,24 @@ def train(
     row_format: FormatOption = "table",
 ) -> None:
     """Train a model, score it on held-out groups, and write a report (MODEL.html)."""
-    _check_writable(output, report)
-    options = TrainOptions(
-        recipe, seed, target, compare, board, false_alarms_per_hour, scheduler, candidates, time_budget
+    page = report or Path(f"{output}.html")
+    if os.path.realpath(page) == os.path.realpath(output):
+        raise BoltearError(f"{page}: is the model. Give --report another name, such as report.html.")
+    check_output(output, MODEL)
+    check_output(page, REPORT)
+    options = boltear.TrainOptions(
+        recipe=recipe,
+        seed=seed,
+        target=target,
+        compare=compare,
+        board=board,
+        false_alarms_per_hour=false_alarms_per_hour,
+        scheduler=scheduler,
+        trust_labels=trust_labels,
+        levels=tuple(level) if level else None,
+        candidates=candidates,
+        time_budget_s=time_budget,
+        false_alarm_rate=false_alarm_rate,
     )
     with TerminalProgress() as progress:
         model, findings = boltear.train(
@@ -81,7 +105,7 @@ def train(
         )
     model.save(output)
     say(f"Model: {output}")
-    _show(findings, report or Path(f"{output}.html"), row_format)
+    _show(findings, page, row_format)
 
 
 @commands.command()
@@ -94,54 +118,11 @@ def evaluate(
     row_format: FormatOption = "table",
 ) -> None:
     """Score a model on labelled recordings, and write a report (MODEL.evaluation.html)."""
-    _check_writable(None, report)
+    page = report or Path(f"{model}.evaluation.html")
+    check_output(page, REPORT)
     with TerminalProgress() as progress:
         findings = boltear.evaluate(model, data, rate_hz=rate, channel=channel, progress=progress)
-    _show(findings, report or Path(f"{model}.evaluation.html"), row_format)
-
-
-@commands.command()
-def classify(
-    model: ModelArgument,
-    files: FilesArgument,
-    rate: RateOption = None,
-    channel: ChannelOption = None,
-    row_format: FormatOption = "table",
-) -> None:
-    """Give each recording a label. A refused file stays in the list as "not assessed"."""
-    with TerminalProgress() as progress:
-        results = list(boltear.classify(model, files, rate_hz=rate, channel=channel, progress=progress))
-    rows = [
-        {"file": r.file, "label": r.verdict.label, "confidence": r.verdict.confidence, **r.verdict.details}
-        for r in results
-    ]
-    if row_format == "table":
-        rows = [{**row, "taps": _tally(row["taps"])} if "taps" in row else row for row in rows]
-    print_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), row_format)
-    exit_if_refused(result.error for result in results)
-
-
-def _tally(taps: list[dict[str, Any]]) -> str:
-    """A list of every tap would not fit on a line."""
-    counts = Counter(tap["label"] for tap in taps)
-    return ", ".join(f"{label}: {count}" for label, count in counts.most_common())
-
-
-def _check_writable(model: Path | None, page: Path | None) -> None:
-    """Before the slow work, catch the slips that would cost a recording or a model."""
-    from boltear.model_file import is_model_file
-    from boltear.recordings.formats import READER_OF_SUFFIX
-
-    if page and (page == model or is_model_file(page)):
-        raise BoltearError(f"{page}: is a model. Give --report another name, such as report.html.")
-    for path in filter(None, (model, page)):
-        if path.is_dir():
-            raise BoltearError(f"{path}: is a folder. Give the name of a file to write.")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise BoltearError(f"{path}: cannot write in {folder}. Choose another path.")
-        if path.suffix.lower() in READER_OF_SUFFIX and path.is_file() and not is_model_file(path):
-            raise BoltearError(f"{path}: may be a recording, so it is not replaced. Give another name.")
+    _show(findings, page, row_format)
 
 
 def _show(findings: Report, page: Path, row_format: RowFormat) -> None:

@@ -5,19 +5,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from boltear.atomic import replacing
 from boltear.demos import synthesise
 from boltear.errors import BoltearError
-from boltear.methods import MethodName, TrainOptions, method_named
+from boltear.methods import MethodName, method_named
 from boltear.model_file import Model
+from boltear.outputs import Kind, replacing
 from boltear.progress import SILENT, Progress
 from boltear.recordings import load_dataset
-from boltear.workflow import train
+from boltear.workflow import TrainOptions, train
 
 _MARKER = "SYNTHETIC.txt"
 _MARKER_TEXT = """`boltear demo` made everything here. The recordings are synthetic.
 train/ and test/ show the layout for your own: LABEL/GROUP/FILE, where a group is one joint, site or day.
 """
+_MARKER_KIND = Kind("a demo's note", rb"`boltear demo`")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def demo(
     folder = Path(folder, method)
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
         raise BoltearError(f"{folder}: holds files that are not a demo's. Choose another folder with --out.")
-    with replacing(folder / _MARKER) as file:
+    with replacing(folder / _MARKER, _MARKER_KIND) as file:
         file.write(_MARKER_TEXT.encode())
     progress.step("Making synthetic recordings")
     synthesise(method, folder, seed)

@@ -10,10 +10,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from boltear.atomic import replacing
 from boltear.emulator.board import EmulatedBoard
 from boltear.emulator.endpoints import open_endpoint
 from boltear.errors import BoltearError
+from boltear.outputs import NEW, replacing
 from boltear.progress import SILENT, Progress
 from boltear.recordings import open_recording
 from boltear.sound.frames import MIN_RATE_HZ
@@ -120,7 +120,7 @@ def _lock(folder: Path) -> sqlite3.Connection:
 def _hardware_id(folder: Path) -> str:
     path = folder / "boltear.id"
     if not path.exists():
-        with replacing(path) as file:
+        with replacing(path, NEW) as file:
             file.write(os.urandom(8).hex().encode())
     return path.read_text()
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from boltear.atomic import replacing
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.link.client import TIMEOUT_S, Node, connect
 from boltear.link.records import RATE_HZ
+from boltear.outputs import NEW, replacing
 from boltear.progress import SILENT, Progress
 from boltear.sound.microphone_tag import tag_for
 
@@ -122,7 +122,7 @@ def _save(
     """Returns the error that ended the sound early, if there is sound to keep."""
     try:
         with (
-            replacing(take.path) as file,
+            replacing(take.path, NEW) as file,
             soundfile.SoundFile(file.fileno(), "w", RATE_HZ, 1, "PCM_16", format="WAV", closefd=False) as wav,
         ):
             wav.comment = tag

@@ -3,10 +3,8 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
-from boltear.boards import BoardName
 from boltear.errors import BoltearError
 from boltear.progress import Progress
 from boltear.report import Report
@@ -20,16 +18,11 @@ Recipe = Literal["field", "paper"]
 
 
 @dataclass(frozen=True)
-class TrainOptions:
+class CommonOptions:
+    """Each method's `Options` add its own to these."""
+
     recipe: Recipe = "field"
     seed: int = 0
-    target: str | None = None  # the class that matters: sound's alarm, or tap's loosest level
-    compare: bool = False  # also score other classifiers
-    board: BoardName = "pico"  # sound
-    false_alarms_per_hour: float | None = None  # sound
-    scheduler: str | None = None  # sound: a Dask scheduler's address
-    candidates: int | None = None  # shapelet
-    time_budget_s: float | None = None  # shapelet
 
 
 @dataclass(frozen=True)
@@ -44,9 +37,9 @@ class Verdict:
 class Method(Protocol):
     """A method's package. Importing it is cheap: training code loads when `train` is called."""
 
-    OPTIONS: tuple[str, ...]  # the TrainOptions that it takes, besides recipe and seed
+    Options: type[CommonOptions]
 
-    def train(self, dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+    def train(self, dataset: "Dataset", options: Any, progress: Progress) -> tuple["Model", Report]:
         """Fit a model, and score its recipe on held-out groups."""
 
     def evaluate(self, model: "Model", dataset: "Dataset", progress: Progress) -> Report:

@@ -22,6 +22,7 @@ class Example:
     recording: Recording
     label: str
     group: str  # a joint, specimen, site or day: held out as a whole
+    marked: bool = False  # a region of its file, labelled by a track and not by its folder
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def load_dataset(
 
     labels = {example.label for example in filed} | {label for _, _, label in marked}
     regions_grouped = [
-        Example(region, label, _group(parts, 1 if parts[0] in labels else 0))
+        Example(region, label, _group(parts, 1 if parts[0] in labels else 0), marked=True)
         for parts, region, label in marked
     ]
     _note_lookalikes(root, labels, progress)

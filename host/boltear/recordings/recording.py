@@ -94,6 +94,21 @@ class Recording:
             raise BoltearError(f"{name}: holds no samples. Choose a longer region, inside the recording.")
         return replace(self, name=name, samples=stop - start, _start=self._start + start)
 
+    @property
+    def start_s(self) -> float:
+        """Where a region starts in its file."""
+        return self._start / self.known_rate_hz()
+
+    def whole(self) -> "Recording":
+        """The file that a region is part of."""
+        return replace(self, name=str(self.path), samples=self._source.samples, _start=0)
+
+    def each_channel(self) -> list["Recording"]:
+        """One recording a channel. Channels that measure different things stay together, to be refused."""
+        if self._mixes_units():
+            return [self]
+        return [replace(self, _places=(place,)) for place in self._places]
+
     def preferring(self, channel: str | None) -> "Recording":
         """Only this channel, if the file has it and the user chose no other."""
         if channel not in self.channels:

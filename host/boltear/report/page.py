@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from boltear.atomic import replacing
+from boltear.outputs import REPORT, replacing
 from boltear.report import Plot, Report, cell_text
 from boltear.wav import wav_bytes
 
@@ -32,7 +32,7 @@ def write_page(report: Report, path: Path) -> None:
         wav=lambda sound: _data_url("audio/wav", wav_bytes(sound.samples, sound.rate_hz)),
     )
     page = templates.get_template("page.html").render(report=report)
-    with replacing(path) as file:
+    with replacing(path, REPORT) as file:
         file.write(page.encode(errors="replace"))
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from boltear.atomic import replacing
 from boltear.errors import BoltearError
 from boltear.learning.parallel import attempt_each
 from boltear.model_file import ModelSource, load_model
+from boltear.outputs import PICTURE, replacing
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Files, Recording, find_recordings, open_recording
-from boltear.sound.classifier import listenable
 from boltear.sound.events import SoundEvent, find_events
+from boltear.sound.listening import listenable
 from boltear.sound.model import SoundModel
 from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
@@ -78,7 +78,7 @@ def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
     for event in found.events:
         start_s = event.start_s - CLIP_MARGIN_S
         region = found.recording.region(start_s, min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S))
-        paths.append(_unused(Path(folder, found.recording.path.stem, f"{event.start_s:09.2f}s.wav")))
+        paths.append(_unused(Path(folder, _folder_name(found.recording.path), f"{event.start_s:09.2f}s.wav")))
         save_wav(paths[-1], region.mono(RATE_HZ), RATE_HZ)
     return paths
 
@@ -96,7 +96,7 @@ def save_plot(found: Detections, place: str | PathLike[str]) -> Path | None:
         f"{found.label} in {recording.path.name}", recording.stream(RATE_HZ), samples, spans_s
     )
     path = Path(place) if is_picture(place) else _unused(Path(place, f"{recording.path.stem}.png"))
-    with replacing(path) as file:
+    with replacing(path, PICTURE) as file:
         file.write(render_png(plot, titled=True))
     return path
 
@@ -112,3 +112,8 @@ def _unused(path: Path) -> Path:
         copy += 1
         free = path.with_stem(f"{path.stem}-{copy}")
     return free
+
+
+def _folder_name(recording: Path) -> str:
+    """The stem of `...wav` is `..`, which leads out of the folder."""
+    return recording.stem if recording.stem.strip(". ") else f"_{recording.name}"

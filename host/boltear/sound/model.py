@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from boltear.errors import BoltearError
 from boltear.learning.forest import Forest
-from boltear.model_file import Model
+from boltear.model_file import Model, validating
 from boltear.sound.frames import Frames, FrameStream
 from boltear.sound.tables import FEATURES, MODE_BINS, build_tables
 from boltear_core.events import MAX_WINDOW
@@ -92,14 +91,12 @@ class SoundModel:
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        try:
+        with validating(model):
             rule = EventRule(**{name: int(value) for name, value in model.settings["rule"].items()})
             naming = _stored_forest(model, "naming") if "naming" in model.settings else None
             sound = cls(_stored_forest(model, "alarm"), model.settings["target"], rule, naming)
             if not 0 < rule.window_frames <= MAX_WINDOW or sound.target not in sound.alarm.labels:
                 raise ValueError("its event rule cannot be run")
-        except (KeyError, TypeError, ValueError) as error:
-            raise BoltearError(f"The sound model is damaged ({error}). Copy it again, or retrain.") from error
         return sound
 
 

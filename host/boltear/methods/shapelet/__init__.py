@@ -1,10 +1,10 @@
 """Vibration shapelets: classify accelerometer records by the short shapes that tell their states apart."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from boltear.methods import TrainOptions, Verdict
+from boltear.methods import CommonOptions, Verdict
 from boltear.progress import Progress
 from boltear.report import Report
 
@@ -12,10 +12,16 @@ if TYPE_CHECKING:
     from boltear.model_file import Model
     from boltear.recordings import Dataset, Recording
 
-OPTIONS = ("compare", "candidates", "time_budget_s")
+
+@dataclass(frozen=True)
+class Options(CommonOptions):
+    compare: bool = False  # also score other classifiers
+    candidates: int | None = None
+    time_budget_s: float | None = None
+    false_alarm_rate: float | None = field(default=None, kw_only=True)  # of records in a trained state
 
 
-def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Model", Report]:
     from boltear.methods.shapelet import training
 
     return training.train(dataset, options, progress)

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from boltear.errors import BoltearError
-from boltear.methods import TrainOptions
 from boltear.methods.labels import check_trainable
-from boltear.methods.shapelet import held_out, spectrum, voting
+from boltear.methods.shapelet import Options, held_out, spectrum, voting
 from boltear.methods.shapelet.candidates import Candidates, Sampler, cut
 from boltear.methods.shapelet.classifier import Assessment, Classifier
 from boltear.methods.shapelet.records import Layout, Records
@@ -24,7 +23,7 @@ from boltear.report import Report
 _TELLING_LENGTH_RATIO = 1.25
 
 
-def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
+def train(dataset: Dataset, options: Options, progress: Progress) -> tuple[Model, Report]:
     check_trainable(dataset)
     _check(options)
     recipe, seed, examples = options.recipe, options.seed, dataset.examples
@@ -86,7 +85,7 @@ def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[
     return classifier.to_model(), training_report(training)
 
 
-def _check(options: TrainOptions) -> None:
+def _check(options: Options) -> None:
     if options.candidates is not None and options.candidates < 1:
         raise BoltearError(f"--candidates is {options.candidates}. Give 1 or more.")
     if options.time_budget_s is not None and not 0 < options.time_budget_s < math.inf:

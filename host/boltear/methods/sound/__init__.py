@@ -1,11 +1,12 @@
 """The sound method: a forest on fixed-point features that listens for a rattling joint."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from boltear.methods import TrainOptions, Verdict
+from boltear.boards import BoardName
+from boltear.methods import CommonOptions, Verdict
 from boltear.progress import Progress
 from boltear.report import Report
 
@@ -13,10 +14,18 @@ if TYPE_CHECKING:
     from boltear.model_file import Model
     from boltear.recordings import Dataset, Recording
 
-OPTIONS = ("target", "compare", "board", "false_alarms_per_hour", "scheduler")
+
+@dataclass(frozen=True)
+class Options(CommonOptions):
+    target: str | None = None  # the label that raises the alarm
+    compare: bool = False  # also score other classifiers
+    board: BoardName = "pico"
+    false_alarms_per_hour: float | None = None
+    scheduler: str | None = None  # a Dask scheduler's address
+    trust_labels: bool = field(default=False, kw_only=True)  # learn to ignore a "harmless" sound that rattles
 
 
-def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Model", Report]:
     from boltear.methods.sound.training import train_sound
 
     return train_sound(dataset, options, progress)
@@ -29,7 +38,7 @@ def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
 
 
 def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
-    from boltear.sound.classifier import classify_recording
+    from boltear.methods.sound.classifier import classify_recording
     from boltear.sound.model import SoundModel
 
     return partial(classify_recording, SoundModel.from_model(model))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from boltear.boards import board_named
 from boltear.learning.parallel import run_jobs
-from boltear.methods import TrainOptions
+from boltear.methods.sound import Options
 from boltear.methods.sound.checks import checked_clips
+from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import load_clips
 from boltear.methods.sound.report import alarm_report, fit_section
 from boltear.methods.sound.simulation.mixtures import Sources
@@ -14,12 +15,11 @@ from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset
 from boltear.report import Report
-from boltear.sound.classifier import judge_sound
 from boltear.sound.microphone_tag import microphone_settings
 from boltear.sound.model import SoundModel
 
 
-def train_sound(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
+def train_sound(dataset: Dataset, options: Options, progress: Progress) -> tuple[Model, Report]:
     board = board_named(options.board)
     notes = {"board": board.name, "microphone": microphone_settings(dataset)}
     clips, target = checked_clips(dataset, options.target, progress)

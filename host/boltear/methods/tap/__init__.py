@@ -1,10 +1,10 @@
 """The tap test: a joint's torque level, from a recording of hammer taps."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from boltear.methods import TrainOptions, Verdict
+from boltear.methods import CommonOptions, Verdict
 from boltear.progress import Progress
 from boltear.report import Report
 
@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from boltear.model_file import Model
     from boltear.recordings import Dataset, Recording
 
-OPTIONS = ("target",)
+
+@dataclass(frozen=True)
+class Options(CommonOptions):
+    target: str | None = None  # the loosest level
+    levels: tuple[str, ...] | None = field(default=None, kw_only=True)  # every level, loosest first
 
 
-def train(dataset: "Dataset", options: TrainOptions, progress: Progress) -> tuple["Model", Report]:
+def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Model", Report]:
     from boltear.methods.tap import training
 
     return training.train(dataset, options, progress)

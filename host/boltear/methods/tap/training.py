@@ -8,9 +8,9 @@ import numpy as np
 from boltear.errors import BoltearError, refuse
 from boltear.learning.parallel import attempt_each, require_each
 from boltear.learning.splits import paper_split
-from boltear.methods import TrainOptions, Verdict
+from boltear.methods import Verdict
 from boltear.methods.labels import check_known, check_trainable
-from boltear.methods.tap import report
+from boltear.methods.tap import Options, report
 from boltear.methods.tap.classifier import UNSURE, Classifier, measure
 from boltear.methods.tap.field_features import energy_times_s
 from boltear.methods.tap.folds import Origins
@@ -38,7 +38,7 @@ class _TapTable:
     origins: Origins
 
     @classmethod
-    def read(cls, dataset: Dataset, options: TrainOptions, progress: Progress) -> Self:
+    def read(cls, dataset: Dataset, options: Options, progress: Progress) -> Self:
         examples = dataset.examples
         recordings = [example.recording for example in examples]
         found = require_each(read_taps, recordings, progress, "Finding taps")
@@ -77,7 +77,7 @@ class _TapTable:
     def clear(self) -> np.ndarray:
         return self.clear_s >= self.ring_s
 
-    def fit(self, which: np.ndarray, options: TrainOptions) -> Classifier:
+    def fit(self, which: np.ndarray, options: Options) -> Classifier:
         which = which & self.clear
         features, origins = rows(self.features, which), self.origins[which]
         return Classifier.fit(options.recipe, self.levels, self.ring_s, features, origins, options.seed)
@@ -86,7 +86,7 @@ class _TapTable:
         return classifier.judge(self.time_s[which], self.clear_s[which], rows(self.features, which))
 
 
-def train(dataset: Dataset, options: TrainOptions, progress: Progress) -> tuple[Model, Report]:
+def train(dataset: Dataset, options: Options, progress: Progress) -> tuple[Model, Report]:
     _check_labels(dataset)
     table = _TapTable.read(dataset, options, progress)
     unit, folds = table.origins.held_out(options.seed, usable=table.clear, least_taps=2)

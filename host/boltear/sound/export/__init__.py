@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from boltear.atomic import replacing
 from boltear.boards import BoardName, board_named
 from boltear.errors import BoltearError
 from boltear.model_file import ModelSource, load_model
+from boltear.outputs import Kind, check_output, replacing
 from boltear.sound.export.bundle import SOURCE_HEADING, build_bundle
 from boltear.sound.export.runtime import runtime_files
+
+_KINDS = {".py": Kind("an exported model", SOURCE_HEADING.encode()), ".mpy": Kind("compiled code", rb"M\x06")}
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,10 @@ def export_model(model: ModelSource, folder: str | PathLike[str], board: BoardNa
     # On a board model.py would shadow model.mpy, so the readable form is kept apart.
     files = {"source/model.py": bundle.source.encode(), f"model{bundle.suffix}": bundle.content}
     files |= runtime_files(kind)
+    for name in files:
+        check_output(Path(folder, name), _KINDS[Path(name).suffix])
     for name, content in files.items():
-        with replacing(Path(folder, name)) as file:
+        with replacing(Path(folder, name), _KINDS[Path(name).suffix]) as file:
             file.write(content)
     if bundle.suffix != ".py":
         _remove_shadow(Path(folder, "model.py"))
@@ -39,7 +43,7 @@ def export_model(model: ModelSource, folder: str | PathLike[str], board: BoardNa
 def _remove_shadow(path: Path) -> None:
     """An earlier export for Linux has left a model that a board would import instead of the new one."""
     try:
-        if path.is_file() and path.read_bytes().startswith(SOURCE_HEADING.encode()):
+        if _KINDS[".py"].holds(path):
             path.unlink()
     except OSError as error:
         raise BoltearError(f"{path}: would shadow the new model ({error.strerror}). Remove it.") from error

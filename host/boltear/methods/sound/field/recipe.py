@@ -12,8 +12,8 @@ from boltear.learning.importance import KEPT_FEATURES, importance, ranked
 from boltear.learning.parallel import run_jobs
 from boltear.learning.search import Fold, Limits, Ranges, Sampling, Shape, fit_forest, search
 from boltear.learning.splits import group_folds
-from boltear.methods import TrainOptions
-from boltear.methods.sound import report
+from boltear.methods.sound import Options, report
+from boltear.methods.sound.classifier import judge_sound
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
 from boltear.methods.sound.field.calibration import calibrate, rule_at
@@ -25,7 +25,6 @@ from boltear.methods.sound.simulation.mixtures import Sources
 from boltear.methods.sound.trial import RATTLES_PER_SNR, Trial, run_trial
 from boltear.progress import Progress
 from boltear.report import Report, Section
-from boltear.sound.classifier import judge_sound
 from boltear.sound.frames import FrameStream
 from boltear.sound.model import FrameForest, SoundModel, similar_label
 from boltear.sound.tables import build_tables
@@ -70,7 +69,7 @@ class _Rows:
 
 
 def train_field(
-    clips: Sequence[Clip], target: str, options: TrainOptions, progress: Progress
+    clips: Sequence[Clip], target: str, options: Options, progress: Progress
 ) -> tuple[SoundModel, Report]:
     seed, board = options.seed, board_named(options.board)
     folds = _folds(clips, target, seed)
@@ -173,7 +172,7 @@ def _with_naming(
     return replace(model, naming=fit_naming(frames, labels, seed)), called
 
 
-def _comparison(rows: _Rows, shape: Shape, options: TrainOptions, progress: Progress) -> Section:
+def _comparison(rows: _Rows, shape: Shape, options: Options, progress: Progress) -> Section:
     shared: dict[str, Any] = {"seed": options.seed, "scheduler": options.scheduler, "progress": progress}
     contests = contests_of(
         rows.values, rows.classes, rows.fold, rows.splits, shape, weights=rows.weights, **shared

@@ -11,7 +11,7 @@ from boltear.learning.importance import KEPT_FEATURES, importance, ranked
 from boltear.learning.parallel import run_jobs
 from boltear.learning.search import PAPER_RANGES, Fold, Sampling, Search, fit_forest, search
 from boltear.learning.splits import group_folds
-from boltear.methods import TrainOptions
+from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import Contest, comparison_section
 from boltear.methods.sound.paper.rows import Heard, Samples, hear
@@ -64,7 +64,7 @@ class _HeldOut:
 
 
 def train_paper(
-    clips: Sequence[Clip], target: str, options: TrainOptions, progress: Progress
+    clips: Sequence[Clip], target: str, options: Options, progress: Progress
 ) -> tuple[SoundModel, Report]:
     if options.false_alarms_per_hour is not None:
         raise BoltearError(
@@ -87,9 +87,7 @@ def train_paper(
     return fit.model, _report(fit, held_out, sections)
 
 
-def _fit(
-    heard: Heard, labels: tuple[str, ...], target: str, options: TrainOptions, progress: Progress
-) -> _Fit:
+def _fit(heard: Heard, labels: tuple[str, ...], target: str, options: Options, progress: Progress) -> _Fit:
     """In the paper's order: search on all 40 features, rank them with the winner, refit on the top 15."""
     seed, scheduler = options.seed, options.scheduler
     samples = Samples.loudest(heard, labels)
@@ -143,7 +141,7 @@ def _hold_out(
     fold: list[Clip],
     labels: tuple[str, ...],
     target: str,
-    options: TrainOptions,
+    options: Options,
     progress: Progress,
 ) -> _HeldOut:
     unheard = {clip: heard[clip] for clip in fold}
@@ -158,7 +156,7 @@ def _count_events(model: SoundModel, clip: Clip) -> int:
     return sum(1 for _ in find_events(model, [clip.samples]))
 
 
-def _comparison(fit: _Fit, held_out: list[_HeldOut], options: TrainOptions, progress: Progress) -> Section:
+def _comparison(fit: _Fit, held_out: list[_HeldOut], options: Options, progress: Progress) -> Section:
     protocols = {
         "held-out groups": [each.fit.contest(each.samples.rows, each.samples.classes) for each in held_out],
         "paper's protocol": [fit.contest(*fit.testing)],
