@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from boltear.errors import BoltearError
-from boltear.learning import cluster as workers
+from boltear.learning import cluster
 from boltear.learning.forest import LEAF, Forest
 from boltear.learning.genetic import evolve
 from boltear.learning.importance import importance
+from boltear.learning.parallel import run_jobs
 from boltear.learning.pool import Pool
 from boltear.learning.search import Limits, Ranges, Shape, fit_forest, search
 
@@ -159,7 +160,7 @@ def test_a_seed_gives_one_result_on_any_number_of_cores_and_leaves_global_state_
 def test_a_scheduler_without_the_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(BoltearError, match=r"\[cluster\]"):
-        workers.run_jobs(abs, [(1,)], scheduler="unused")
+        run_jobs(abs, [(1,)], scheduler="unused")
 
 
 def local_cluster(**options):
@@ -184,7 +185,7 @@ def test_a_dask_cluster_gives_the_same_result():
 
 @pytest.mark.system
 def test_a_cluster_without_workers_is_named(monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_TIMEOUT_S", 3)
+    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 3)
     with local_cluster(n_workers=0) as cluster, pytest.raises(BoltearError, match="no workers") as refusal:
         small_search(scheduler=cluster.scheduler_address)
     assert "127.0.0.1" in str(refusal.value)
@@ -194,7 +195,7 @@ def test_a_cluster_without_workers_is_named(monkeypatch):
 def test_an_address_where_no_scheduler_answers_is_named(monkeypatch):
     import socket
 
-    monkeypatch.setattr(workers, "CONNECT_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -1,6 +1,7 @@
 """Which examples to hold out together."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -22,19 +23,18 @@ def group_folds(labels: Sequence[str], groups: Sequence[str], folds: int, seed: 
 
     With fewer groups than `folds`, there is one fold a group.
     """
-    names, group_of = np.unique(groups, return_inverse=True)
-    classes, class_of = np.unique(labels, return_inverse=True)
-    share = np.zeros((len(names), len(classes)))
-    np.add.at(share, (group_of, class_of), 1)
-    share /= share.sum(axis=0)
-    order = np.random.default_rng(seed).permutation(len(names))
-    filled = np.zeros((min(folds, len(names)), len(classes)))
-    fold_of = np.zeros(len(names), int)
-    for group in order[np.argsort(-share[order].sum(axis=1), kind="stable")]:
-        # The fold that has least of this group's labels; among equals, the emptiest.
-        fold_of[group] = np.lexsort((filled.sum(axis=1), filled @ share[group]))[0]
-        filled[fold_of[group]] += share[group]
-    return fold_of[group_of]
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+    folds, fold_of = min(folds, len(set(groups))), np.zeros(len(groups), int)
+    if folds < 2:
+        return fold_of
+    can_spread = np.unique(labels, return_counts=True)[1].max() >= folds
+    splitter = (StratifiedGroupKFold if can_spread else GroupKFold)(folds, shuffle=True, random_state=seed)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # such a label is in fewer folds
+        for fold, (_, held_out) in enumerate(splitter.split(fold_of, np.array(labels), np.array(groups))):
+            fold_of[held_out] = fold
+    return fold_of
 
 
 def usable_folds(

@@ -8,13 +8,13 @@ import numpy as np
 
 from boltear.learning.parallel import run_jobs
 from boltear.learning.search import Fold
+from boltear.learning.splits import paper_split
 from boltear.methods.sound.clips import Clip
 from boltear.progress import SILENT, Progress
 from boltear.sound.frames import Frames, FrameStream
 from boltear.sound.tables import PAPER_FEATURES, build_tables
 
 FRAMES_PER_CLASS = 400
-TRAINING_SHARE = 0.7
 
 Heard = dict[Clip, Frames]
 
@@ -54,9 +54,5 @@ class Samples:
 
     def split(self, seed: int) -> Fold:
         """7:3 at random within each class, whichever recording a frame is from."""
-        rng = np.random.default_rng(seed)
-        trains = np.zeros(len(self.classes), bool)
-        for index in np.unique(self.classes):
-            own = rng.permutation(np.flatnonzero(self.classes == index))
-            trains[own[: round(TRAINING_SHARE * len(own))]] = True
+        trains = paper_split(self.classes, seed)
         return np.flatnonzero(trains), np.flatnonzero(~trains)
