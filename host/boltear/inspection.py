@@ -38,7 +38,7 @@ def inspect(
     beside = cache(lambda folder: contents_of(folder, deep=False))
 
     def look_at(path: Path) -> Inspection:
-        if MODEL.holds(path):
+        if isinstance(path, Path) and MODEL.holds(path):
             return Inspection(str(path), "model", _model_facts(path))
         recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
         return Inspection(str(path), "recording", _recording_facts(recording, beside))

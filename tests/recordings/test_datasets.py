@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from boltear.errors import BoltearError
-from boltear.recordings import find_recordings, load_dataset
+from boltear.recordings import UNMARKED, find_recordings, load_dataset
 
 RATE = 1000
 NOISE = np.random.default_rng(0).integers(-9000, 9000, 20 * RATE).astype(np.int16)
@@ -138,3 +138,34 @@ def test_a_bad_label_track_is_refused(tmp_path, name, track, cause):
     (tmp_path / name).write_bytes(track)
     with pytest.raises(BoltearError, match=f"{name}: .*{cause}"):
         load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "others", [["south/b.wav"], ["mast 1/b.wav"], ["mast 2/b.wav", "wind/c.wav", "rain/d.wav", "hail/e.wav"]]
+)
+def test_a_missing_track_does_not_make_a_class_and_an_empty_one_marks_nothing(tmp_path, others):
+    lay_out(tmp_path, "mast 1/a.wav", *others)
+    (tmp_path / "mast 1/a.txt").write_text(TRACK, "utf-8")
+    with pytest.raises(BoltearError, match=r"b\.wav: has no label track.*b\.txt.*empty"):
+        load_dataset(tmp_path)
+    (tmp_path / others[0]).with_suffix(".txt").touch()
+    dataset = load_dataset(tmp_path)
+    (quiet,) = dataset.unmarked
+    assert (quiet.label, quiet.marked, quiet.recording.samples) == (UNMARKED, True, len(NOISE))
+    assert quiet.group == others[0].split("/")[0] and {UNMARKED, quiet.group}.isdisjoint(dataset.labels)
+
+
+def test_class_folders_may_lie_beside_a_folder_with_tracks(tmp_path):
+    lay_out(tmp_path, "rattle/north-mast/1.wav", "wind/2.wav", "south-mast/night.wav")
+    (tmp_path / "south-mast/night.txt").write_text("1\t2\trattle\n")
+    assert load_dataset(tmp_path).labels == ("rattle", "wind")
+
+
+def test_without_the_check_damage_shows_when_the_file_is_read(tmp_path):
+    lay_out(tmp_path, "a/holed.flac")
+    with (tmp_path / "a/holed.flac").open("r+b") as file:
+        file.seek(9000)
+        file.write(bytes(100))
+    (example,) = load_dataset(tmp_path, check=False).examples
+    with pytest.raises(BoltearError, match="damaged"):
+        example.recording.read()

@@ -1,8 +1,17 @@
 """Read recordings as people bring them: audio, instrument files, tables, and folders of them."""
 
-from boltear.recordings.dataset import Dataset, Example, load_dataset
+from boltear.recordings.dataset import UNMARKED, Dataset, Example, load_dataset
 from boltear.recordings.folders import Files, find_recordings
 from boltear.recordings.formats import open_recording
 from boltear.recordings.recording import Recording
 
-__all__ = ["Dataset", "Example", "Files", "Recording", "find_recordings", "load_dataset", "open_recording"]
+__all__ = [
+    "UNMARKED",
+    "Dataset",
+    "Example",
+    "Files",
+    "Recording",
+    "find_recordings",
+    "load_dataset",
+    "open_recording",
+]

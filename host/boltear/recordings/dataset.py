@@ -1,7 +1,10 @@
 """A folder of recordings, labelled by their class folders or by Audacity label tracks."""
 
+import os
+import re
 import unicodedata
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -10,8 +13,10 @@ from boltear.errors import BoltearError, listed, refuse
 from boltear.progress import SILENT, Progress
 from boltear.recordings.folders import Contents, contents_of, note_strays
 from boltear.recordings.formats import TABLE_SUFFIXES, check_rate, open_recording
-from boltear.recordings.label_track import labelled_regions
+from boltear.recordings.label_track import folded, labelled_regions
 from boltear.recordings.recording import Recording
+
+UNMARKED = "unmarked"
 
 _STRETCHES = 5
 _LAYOUT = "Lay recordings out as DATA/LABEL/FILE, or put an Audacity label track beside each."
@@ -29,6 +34,7 @@ class Example:
 class Dataset:
     root: Path
     examples: tuple[Example, ...]
+    unmarked: tuple[Example, ...] = ()  # whole recordings whose label track is empty
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -40,12 +46,14 @@ def load_dataset(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    check: bool = True,
     progress: Progress = SILENT,
 ) -> Dataset:
     """Read `root`/LABEL/FILE and `root`/LABEL/GROUP/FILE, and the regions of recordings with a label track.
 
     Every file is read through. If any is bad, the error names them: a model or a score made from the rest
-    would not be the one that was asked for.
+    would not be the one that was asked for. `check=False` only opens each file, for a caller that will decode
+    them all anyway.
     """
     root = Path(root)
     check_rate(rate_hz)
@@ -54,31 +62,83 @@ def load_dataset(
         f"{track}: is a label track with no recording of the same name beside it. Rename or remove it."
         for track in contents.lone_tracks
     ]
-    filed, marked = [], []
-    for done, path in enumerate(contents.recordings):
-        progress.step("Reading recordings", done, len(contents.recordings))
+
+    def load(path: Path) -> tuple[Recording, list[tuple[Recording, str]]] | BoltearError:
         try:
             recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
-            recording.check()
-            parts = _parts(path, folder)
-            if path in contents.tracks:
-                regions = labelled_regions(recording, contents.tracks[path])
-                marked += [(parts, region, label) for region, label in regions]
-            elif len(parts) > 1:
-                filed.append(Example(recording, parts[0], _group(parts, 1)))
-            else:
+            if check:
+                recording.check()
+            recording.shed()
+            if len(_parts(path, folder)) == 1 and path not in contents.tracks:
                 raise BoltearError(f"{path}: has no label. {_LAYOUT}")
+            tracks = contents.tracks.get(path)
+            return recording, labelled_regions(recording, tracks) if tracks else []
         except BoltearError as error:
-            faults.append(str(error))
+            return error.with_traceback(None)
+
+    filed, marked, empty = [], [], []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for done, loaded in enumerate(pool.map(load, contents.recordings)):
+            progress.step("Reading recordings", done, len(contents.recordings))
+            if isinstance(loaded, BoltearError):
+                faults.append(str(loaded))
+                continue
+            recording, regions = loaded
+            parts = _parts(recording.path, folder)
+            marked += [(parts, region, label) for region, label in regions]
+            if recording.path not in contents.tracks:
+                filed.append(Example(recording, parts[0], _group(parts, 1)))
+            elif not regions:
+                empty.append((parts, recording, UNMARKED))
     refuse(faults)
+    tracked = {parts[0] for parts, _, _ in marked + empty if len(parts) > 1}
+    _refuse_missing_tracks(filed, tracked, {label for _, _, label in marked}, progress)
 
     labels = {example.label for example in filed} | {label for _, _, label in marked}
-    regions_grouped = [
-        Example(region, label, _group(parts, 1 if parts[0] in labels else 0), marked=True)
-        for parts, region, label in marked
-    ]
+    regions_grouped, unmarked = (
+        [
+            Example(part, label, _group(parts, int(parts[0] in labels)), marked=True)
+            for parts, part, label in own
+        ]
+        for own in (marked, empty)
+    )
     _note_lookalikes(root, labels, progress)
-    return Dataset(root, (*filed, *_in_stretches(regions_grouped, filed, progress)))
+    return Dataset(root, (*filed, *_in_stretches(regions_grouped, filed, progress)), tuple(unmarked))
+
+
+def _refuse_missing_tracks(
+    filed: list[Example], tracked: set[str], marks: set[str], progress: Progress
+) -> None:
+    """A folder with tracks is a site or a day. One that lost them must not become a harmless class.
+
+    Folders without tracks are classes where a track uses their name, or where they outnumber the sites and
+    are named unlike them.
+    """
+    known = set(map(folded, marks))
+    sites = {name for name in tracked if folded(name) not in known}
+    folders = {example.label for example in filed}
+    unknown = {name for name in folders if sites and folded(name) not in known}
+    site_words = set().union(*map(_words, sites))
+    doubted = {name for name in unknown if len(folders - sites) <= len(sites) or _words(name) & site_words}
+    refuse(
+        [
+            f"{e.recording.name}: has no label track, as the recordings in {listed(sorted(sites), 3)} do. "
+            f"Export its labels as {e.recording.path.stem}.txt, or leave that file empty if there is "
+            f"nothing to mark. If {e.label!r} is a class, move the recordings with tracks into a folder "
+            "named for one of their labels."
+            for e in filed
+            if e.label in doubted
+        ]
+    )
+    if unknown:
+        progress.note(
+            f"{listed(sorted(unknown))}: taken for classes, as their recordings have no label tracks."
+        )
+
+
+def _words(name: str) -> set[str]:
+    """ "day1" is like "day2", and one date like another."""
+    return set(re.findall(r"[^\W\d_]+", folded(name))) or {""}
 
 
 def _survey(root: Path, progress: Progress) -> tuple[Path, Contents]:

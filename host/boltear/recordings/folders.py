@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import count
 from os import PathLike
 from pathlib import Path
+from typing import Any, cast
 
-from boltear.errors import some_of
+import numpy as np
+
+from boltear.errors import BoltearError, some_of
 from boltear.progress import SILENT, Progress
 from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, first_lines
+from boltear.recordings.in_memory import NamedArray
 from boltear.recordings.label_track import folded, has_suggested_name, is_label_track, owner_names
 
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found")
@@ -25,17 +30,27 @@ class Contents:
     strays: list[Path] = field(default_factory=list)
 
 
-Files = Iterable[str | PathLike[str]] | str | PathLike[str]
+File = str | PathLike[str] | np.ndarray
+Files = Iterable[File] | File
 
 
-def find_recordings(paths: Files, progress: Progress = SILENT) -> list[Path]:
-    """The files given, with each folder's recordings in its place.
+def find_recordings(files: Files, progress: Progress = SILENT) -> list[Any]:
+    """What to give `open_recording`: each file, a folder's recordings, each array or case of a 3-D array.
 
     A missing file or an empty folder stays in the list, for `open_recording` to refuse in its turn.
     """
-    found = []
-    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
-        if path.is_dir():
+    found: list[Path | NamedArray] = []
+    names = (f"array {number}" for number in count(1))
+    is_one = isinstance(files, str | PathLike) or (
+        isinstance(files, np.ndarray) and files.dtype.kind not in "OU"
+    )
+    for item in [files] if is_one else cast(Iterable[File], files):
+        if isinstance(item, np.ndarray):
+            cases = item if item.ndim == 3 else [item]
+            found += [NamedArray(case, next(names), channels_first=item.ndim == 3) for case in cases]
+        elif not isinstance(item, str | PathLike):
+            raise BoltearError(f"A {type(item).__name__} is not a recording. Give paths or NumPy arrays.")
+        elif (path := Path(item)).is_dir():
             contents = contents_of(path)
             note_strays(path, contents.strays + contents.lone_tracks, progress)
             found += contents.recordings or [path]
@@ -88,6 +103,12 @@ def _sort_files(files: list[Path], contents: Contents) -> None:
     recordings: list[Path] = []
     tracks: list[Path] = []
     sounds = {folded(p.stem) for p in files if p.suffix.lower() in READER_OF_SUFFIX.keys() - TABLE_SUFFIXES}
+    others = {
+        folded(n)
+        for p in files
+        if p.suffix.lower() in READER_OF_SUFFIX.keys() - {".txt"}
+        for n in (p.stem, p.name)
+    }
     for path in files:
         if path.suffix.lower() not in TEXT_SUFFIXES:
             (recordings if path.suffix.lower() in READER_OF_SUFFIX else contents.strays).append(path)
@@ -97,7 +118,10 @@ def _sort_files(files: list[Path], contents: Contents) -> None:
         except (OSError, UnicodeError):
             recordings.append(path)  # it may be one, so it is to be refused and not skipped
             continue
-        if is_label_track(path, head, beside_its_recording=bool(owner_names(path) & sounds)):
+        is_empty = path.suffix.lower() == ".txt" and not "".join(head).strip()
+        if (is_empty and owner_names(path) & others) or is_label_track(
+            path, head, beside_its_recording=bool(owner_names(path) & sounds)
+        ):
             tracks.append(path)
         else:
             (recordings if _is_table(head) else contents.strays).append(path)

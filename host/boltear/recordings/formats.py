@@ -5,9 +5,12 @@ import math
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from boltear.errors import BoltearError
 from boltear.progress import SILENT, Progress
 from boltear.recordings.channels import pick
+from boltear.recordings.in_memory import ArraySource, NamedArray
 from boltear.recordings.label_track import is_label_track
 from boltear.recordings.recording import Recording
 from boltear.recordings.source import Source, reading
@@ -29,17 +32,20 @@ READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for 
 
 
 def open_recording(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | np.ndarray | NamedArray,
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
     progress: Progress = SILENT,
 ) -> Recording:
     """`rate_hz` is for files that state no rate. `channel` is a name or a number, from 1."""
-    path = Path(path)
     check_rate(rate_hz)
-    with reading(path, "a recording"):
-        source = _read(path, channel, progress)
+    if isinstance(path, np.ndarray | NamedArray):
+        source: Source = ArraySource(path if isinstance(path, NamedArray) else NamedArray(path))
+    else:
+        with reading(Path(path), "a recording"):
+            source = _read(Path(path), channel, progress)
+    path = source.path
     if rate_hz and source.rate_hz and not math.isclose(rate_hz, source.rate_hz, rel_tol=0.01):
         progress.note(f"{path}: states a rate of {source.rate_hz:g} Hz, which is used in place of --rate.")
     # The readers of measurements pick the channel themselves, so that a fault in another does not matter.

@@ -53,6 +53,9 @@ class _PhoneAudio(Source):
         self.length_s = self.samples / first.rate
 
     def check(self) -> None:
+        """Every frame was decoded when the file was opened."""
+
+    def shed(self) -> None:
         self._kept = None  # a folder of these must not fill the memory
 
     def blocks(self, start: int, stop: int, dtype: DTypeLike) -> Iterator[np.ndarray]:

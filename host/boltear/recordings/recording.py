@@ -82,7 +82,9 @@ class Recording:
 
     def known_rate_hz(self) -> float:
         if self.rate_hz is None:
-            raise BoltearError(f"{self.name}: does not state its sample rate. Give it with --rate.")
+            raise BoltearError(
+                f"{self.name}: does not state its sample rate. Give it with --rate, or rate_hz= in Python."
+            )
         return self.rate_hz
 
     def region(self, start_s: float, end_s: float) -> "Recording":
@@ -118,6 +120,10 @@ class Recording:
     def check(self) -> None:
         """Decode the whole file, and refuse it if any part is damaged."""
         self._source.check()
+
+    def shed(self) -> None:
+        """Let go of any samples that were kept from opening the file."""
+        self._source.shed()
 
     def _blocks(self, dtype: type[np.floating]) -> Iterator[np.ndarray]:
         return self._source.blocks(self._start, self._start + self.samples, dtype)

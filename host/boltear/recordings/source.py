@@ -104,6 +104,9 @@ class Source(ABC):
         for _ in self.blocks(0, self.samples, self.working_dtype):
             pass
 
+    def shed(self) -> None:  # noqa: B027
+        """Let go of any samples that can be decoded again."""
+
     def levels(self) -> Levels:
         if self._levels is None:
             self._levels = self._levels_of_excerpts() or measure(
