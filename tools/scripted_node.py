@@ -26,6 +26,7 @@ class ScriptedNode:
         self.utc_s = utc_s
         self.host_error_s = 0.0  # of the visiting host's clock
         self.faults: tuple[NoteKind, ...] = ()
+        self.unsaved_events = 0
         self.true_starts_utc: list[float] = []
         self._drift = drift
         self.wipe()
@@ -79,7 +80,7 @@ class ScriptedNode:
         self._summary = replace(self._summary, anchor=anchor)
         held = {stream: range(self.oldest[stream], len(self.log[stream])) for stream in STREAMS}
         now = self.faults, -50.0, None, self._event(cut_short=False), self._summary
-        return Status(self.identity, anchor, "listening", *now, held, None, None, None)
+        return Status(self.identity, anchor, "listening", *now, held, None, None, None, self.unsaved_events)
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
         while cursor < len(self.log[stream]):

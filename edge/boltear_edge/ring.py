@@ -26,11 +26,14 @@ class Ring:
 
     def add(self, record: bytes) -> None:
         # Only while storage fails does this much pile up.
-        if len(self.pending) < 2 * _MOST_PENDING * self.size:
+        if self.count_pending() < 2 * _MOST_PENDING:
             self.pending += record
 
+    def count_pending(self) -> int:
+        return len(self.pending) // self.size
+
     def is_crowded(self) -> bool:
-        return len(self.pending) >= _MOST_PENDING * self.size
+        return self.count_pending() >= _MOST_PENDING
 
     def write(self) -> None:
         """Move the pending records to storage. After an exception it is safe to call again."""
@@ -38,7 +41,7 @@ class Ring:
             self._scan()
         while self.pending:
             self._unsure = True
-            count = min(len(self.pending) // self.size, self._per_file - self.end % self._per_file)
+            count = min(self.count_pending(), self._per_file - self.end % self._per_file)
             self._storage.append(self._file(self.end), self.pending[: count * self.size])
             self._written_up_to(self.end + count)
         while self.end - self.first - self._per_file >= self._capacity:

@@ -64,6 +64,7 @@ class Service:
             "settings": node.settings,
             "baud": board.baud,
             "chunk_bytes": board.chunk_bytes,
+            "requests": [name[4:] for name in dir(Service) if name.startswith("_on_")],
         }, b""
 
     def _on_status(self, request: "Fields", data: bytes) -> "Reply":
@@ -80,6 +81,7 @@ class Service:
             "crash": node.last_crash,
             "refusal": node.setup.state.get("refusal"),
             "free_bytes": self._board.free_bytes(),
+            "unsaved_events": node.log.rings[records.EVENTS].count_pending(),
         }
         for stream, ring in node.log.rings.items():
             fields[stream] = ring.first, ring.end
@@ -96,8 +98,9 @@ class Service:
     def _on_sync(self, request: "Fields", data: bytes) -> "Reply":
         node = self._node
         ahead = self._board.runs_ahead and node.state() == "listening"
-        if node.log.unsaved and not ahead:
-            node.save()
+        for _ in range(2):  # a write that finds the flash full makes room for the next
+            if node.log.unsaved and not ahead:
+                node.save()
         return {"ahead": ahead}, b""
 
     def _on_read(self, request: "Fields", data: bytes) -> "Reply":

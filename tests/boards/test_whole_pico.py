@@ -4,9 +4,8 @@ import pytest
 
 from boltear.boards import BOARDS
 from boltear.errors import BoltearError
-from boltear.link.client import connect
+from boltear.link.client import bench, connect
 from boltear.link.flash import flash
-from boltear.link.inquiries import bench
 from boltear.sound.events import find_events
 from boltear.sound.frames import to_words
 from boltear.sound.model import SoundModel

@@ -243,6 +243,36 @@ def test_a_full_flash_gives_up_the_oldest_events(sim, flashed):
     assert status.summary.faults == ("storage",) and sim.board.resets == 0
 
 
+def test_events_that_cannot_be_written_are_counted_and_keep_their_numbers(sim, flashed, monkeypatch):
+    def worn_out(name, data):
+        raise OSError(errno.EIO, "Input/output error")
+
+    sim.sleep(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(sim.board.storage, "append", worn_out)
+        for sound in RATTLE, CALM, RATTLE, CALM:
+            sim.board.play(sound)
+            sim.sleep(1)
+        assert sim.read("events") == []
+        status = boltear.status(PORT)
+        assert (status.unsaved_events, status.faults) == (2, ("storage",))
+    assert [event.seq for event in sim.read("events")] == [0, 1]
+    assert boltear.status(PORT).unsaved_events == 0
+
+
+def test_a_full_flash_makes_room_for_the_event_that_a_host_asks_for(sim, flashed):
+    sim.board.play(KNOCKS)
+    sim.sleep(40)
+    sim.board.play(CALM)
+    sim.sleep(1)
+    written = sim.read("events")
+    sim.board.storage.room_bytes = sum(map(len, sim.board.storage.files.values()))
+    for sound in RATTLE, CALM:
+        sim.board.play(sound)
+        sim.sleep(1)
+    assert sim.read("events")[-1].seq == written[-1].seq + 1
+
+
 class TimeLapseBoard(SimulatedBoard):
     """Hears one hop in each `hop_s`. It cannot show the listening share, only what the log keeps."""
 

@@ -97,6 +97,35 @@ def test_a_node_of_another_protocol_version_is_named(sim):
         boltear.connect(PORT, timeout_s=1)
 
 
+def reworded(change):
+    """A cable that changes the fields of each reply, as if another version had sent it."""
+
+    def mangle(data):
+        if not data.startswith(wire.REPLY):
+            return data
+        number, fields, rest = wire.decode(data[len(wire.REPLY) :])
+        return wire.encode(wire.REPLY, number, json.dumps(change(fields)), rest)
+
+    return mangle
+
+
+def test_fields_that_a_later_node_adds_are_passed_over(sim, flashed):
+    plain = boltear.status(PORT)
+    sim.mangle = reworded(lambda fields: fields | {"battery_mv": 3700, "name": 7})
+    status = boltear.status(PORT)
+    assert (status.identity, status.state) == (plain.identity, "listening")
+
+
+def test_a_node_says_what_it_can_do_and_one_that_does_not_is_still_understood(sim, flashed):
+    sim.mangle = reworded(lambda fields: fields | {"requests": [*fields.get("requests", ()), "dance"]})
+    assert boltear.status(PORT).identity.requests == host_records.FIRST_REQUESTS | {"dance"}
+    sim.mangle = reworded(
+        lambda fields: {k: fields[k] for k in fields.keys() - {"requests", "unsaved_events"}}
+    )
+    status = boltear.status(PORT)
+    assert (status.identity.requests, status.unsaved_events) == (host_records.FIRST_REQUESTS, 0)
+
+
 def test_the_hosts_constants_are_the_kernels():
     assert (host_records.RATE_HZ, host_records.HOP) == (framing.RATE_HZ, framing.HOP)
     assert host_records.NOTE_KINDS.index("storage") == records.STORAGE == len(host_records.NOTE_KINDS) - 1

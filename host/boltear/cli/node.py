@@ -177,6 +177,7 @@ def _status_row(status: "Status") -> dict[str, Any]:
         "sound": status.sound,
         "open_event_s": event and round(event.end_s - event.start_s, 1),
         "events_held": len(status.held["events"]),
+        "events_unsaved": status.unsaved_events,
         "events_dropped": status.held["events"].start,
         "hour_listened_s": round(summary.listened_s, 1),
         "hour_gap_s": round(summary.gap_s, 1),

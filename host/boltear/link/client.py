@@ -8,7 +8,7 @@ from boltear.link.channel import DEFAULT_BAUD, Channel, LinkError, find_port, op
 from boltear.link.records import (
     STREAMS,
     Anchor,
-    Identity,
+    Bench,
     Page,
     Record,
     Status,
@@ -16,13 +16,14 @@ from boltear.link.records import (
     faults_in,
     level_dbfs,
     read_event,
+    read_identity,
     read_note,
     read_summary,
 )
 from boltear.progress import SILENT, Progress
 from boltear_core import records
 
-TIMEOUT_S = 10  # an ESP32 reboots when its port is opened
+TIMEOUT_S = 10  # the node may be booting
 _ANCHOR_INTERVAL_MS = 600_000
 _PROMPT_S = 1  # a round trip this short gives an anchor that is good to half of it
 
@@ -83,6 +84,7 @@ class Node:
             fields["crash"],
             fields["refusal"],
             fields["free_bytes"],
+            fields.get("unsaved_events", 0),
         )
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
@@ -106,9 +108,9 @@ class Node:
 
     def _greet(self) -> None:
         fields, _ = self.channel.ask("hello")
-        self._boot = fields.pop("boot")
+        self._boot = fields["boot"]
         self._left = None
-        self.identity = Identity(name=fields["settings"].get("name") or fields["id"], **fields)
+        self.identity = read_identity(fields)
 
     def _leave(self, anchor: Anchor) -> None:
         if not self._left or anchor.uptime_ms - self._left.uptime_ms > _ANCHOR_INTERVAL_MS:
@@ -126,6 +128,21 @@ def connect(port: str | None = None, *, baud: int = DEFAULT_BAUD, timeout_s: flo
     except BaseException:
         channel.close()
         raise
+
+
+def status(port: str | None = None, *, baud: int = DEFAULT_BAUD) -> Status:
+    """What a node is doing."""
+    with connect(port, baud=baud) as node:
+        return node.status()
+
+
+def bench(port: str | None = None, *, baud: int = DEFAULT_BAUD) -> Bench:
+    """Have a node time its own model. It stops listening for that long, well under a second."""
+    with connect(port, baud=baud, timeout_s=60) as node:
+        reply, _ = node.channel.ask("bench")
+        order = "features", "forest", "events", "health"
+        stages_us = {stage: max(reply["stages_us"][stage], 0) for stage in order}
+        return Bench(node.identity.board, stages_us, reply["free_bytes"])
 
 
 def _record(stream: Stream, seq: int, record: bytes, fields: dict[str, Any]) -> Record:

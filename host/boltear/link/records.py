@@ -4,7 +4,7 @@ A node has no calendar. Its times (`*_ms`) count from the start of a numbered bo
 boot to UTC. Its log has three streams, each numbered from 0 within the log's random `epoch`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from boltear_core import records
@@ -27,9 +27,28 @@ NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
 
 State = Literal["listening", "no model", "input ended", "recording", "updating", "recovering"]
 
+# Every node answers these. One whose handshake lists no requests answers no others.
+FIRST_REQUESTS = frozenset(
+    (
+        "hello",
+        "status",
+        "anchor",
+        "sync",
+        "read",
+        "begin",
+        "put",
+        "commit",
+        "record",
+        "audio",
+        "resume",
+        "bench",
+    )
+)
+
 # The kernels' constants are not imported, because that would load numba.
 RATE_HZ = 20_000
 HOP = 256
+_FRAME_US = 1e6 * HOP / RATE_HZ
 _FULL_SCALE_LEVEL = 37.585 * 256  # log2, in Q8, of a windowed frame's energy at an RMS of 32,768
 
 
@@ -47,6 +66,7 @@ class Identity:
     settings: dict[str, Any]
     baud: int  # 0 where a baud rate does not limit the port
     chunk_bytes: int
+    requests: frozenset[str] = FIRST_REQUESTS  # what it can do
 
 
 @dataclass(frozen=True)
@@ -139,6 +159,33 @@ class Status:
     last_crash: str | None
     refusal: str | None  # why the last update was undone
     free_bytes: int | None
+    unsaved_events: int = (
+        0  # ended, but still only in RAM. After `sync`, they wait for a storage fault to end.
+    )
+
+
+@dataclass(frozen=True)
+class Bench:
+    board: str
+    stages_us: dict[str, float]  # a frame, with the gate open
+    free_bytes: int | None  # None where memory is not scarce
+
+    @property
+    def total_us(self) -> float:
+        return sum(self.stages_us.values())
+
+    @property
+    def load(self) -> float:
+        """The share of the processor that this takes. The microphone's driver comes on top."""
+        return self.total_us / _FRAME_US
+
+
+def read_identity(hello: dict[str, Any]) -> Identity:
+    """A later node may say more than this host knows of."""
+    known = {field.name: hello[field.name] for field in fields(Identity) if field.name in hello}
+    known["name"] = hello["settings"].get("name") or hello["id"]
+    known["requests"] = frozenset(hello.get("requests", FIRST_REQUESTS))
+    return Identity(**known)
 
 
 def level_dbfs(level: int) -> float | None:
