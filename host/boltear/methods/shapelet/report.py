@@ -9,7 +9,7 @@ from boltear.errors import listed
 from boltear.learning.confusion import Confusion
 from boltear.methods.shapelet.classifier import Assessment
 from boltear.methods.shapelet.evidence import shapelet_section, spectrum_section
-from boltear.methods.shapelet.held_out import Trial
+from boltear.methods.shapelet.held_out import Outcome
 from boltear.methods.shapelet.selection import Kind
 from boltear.report import Report, Section, Table
 
@@ -20,8 +20,8 @@ _LUCK = 0.05
 @dataclass(frozen=True, eq=False)
 class Training:
     assessment: Assessment  # with the votes that each record got while it was held out
-    held_out: Trial | None
-    random_split: Trial | None  # the paper's protocol
+    held_out: Outcome | None
+    random_split: Outcome | None  # the paper's protocol
     kinds: np.ndarray  # of each of the model's features
     influence: np.ndarray  # each one's share of its decisions
     lengths_tell: bool
@@ -29,17 +29,18 @@ class Training:
 
 def training_report(training: Training) -> Report:
     assessment, classifier = training.assessment, training.assessment.classifier
-    trials = {"held_out": training.held_out, "random_split": training.random_split}
+    outcomes = {"held_out": training.held_out, "random_split": training.random_split}
     scores: dict[str, float] = {}
-    for name, trial in trials.items():
-        if trial:
-            scores[f"{name}_accuracy"] = trial.accuracy
-            scores |= {f"{name}_accuracy_{rival.lower()}": score for rival, score in trial.rivals.items()}
+    for name, outcome in outcomes.items():
+        if outcome:
+            scores[f"{name}_accuracy"] = outcome.accuracy
+            for rival, score in outcome.rivals.items():
+                scores[f"{name}_accuracy_{rival.lower().replace(' ', '_')}"] = score
     sections = []
     if training.held_out:
         text = "Each record was judged by a model whose search and training never saw the record's group."
         sections += [_confusion(assessment).section("Held-out groups", text), *_mistakes(assessment)]
-    if any(trial and trial.rivals for trial in trials.values()):
+    if any(outcome and outcome.rivals for outcome in outcomes.values()):
         sections.append(_comparison(training))
     if classifier.recipe == "field":
         sections.append(_contributions(training))
@@ -53,7 +54,7 @@ def training_report(training: Training) -> Report:
 
 def evaluation_report(assessment: Assessment) -> Report:
     confusion, count = _confusion(assessment), len(assessment.records)
-    verdict = [f"{_tally(confusion)} are classified correctly.", *_missed(confusion)]
+    verdict = [f"{_share_right(confusion)} are classified correctly.", *_missed(confusion)]
     trained_on = set(assessment.classifier.trained_on)
     if seen := sum(digest in trained_on for digest in assessment.records.digests):
         verdict.append(
@@ -77,7 +78,7 @@ def _training_verdict(training: Training) -> list[str]:
         counts = confusion.counts.sum(axis=1)
         guess = counts.max() / counts.sum()
         verdict.append(
-            f"With their groups held out, {_tally(confusion)} were classified correctly. "
+            f"With their groups held out, {_share_right(confusion)} were classified correctly. "
             f"Always naming the commonest class would score {guess:.0%}."
         )
         if bdtrc(np.trace(confusion.counts) - 1, counts.sum(), guess) > _LUCK:
@@ -124,7 +125,7 @@ def _confusion(assessment: Assessment) -> Confusion:
     )
 
 
-def _tally(confusion: Confusion) -> str:
+def _share_right(confusion: Confusion) -> str:
     return f"{np.trace(confusion.counts)} of {confusion.counts.sum()} records ({confusion.accuracy:.1%})"
 
 
@@ -150,12 +151,13 @@ def _mistakes(assessment: Assessment) -> list[Section]:
 
 def _comparison(training: Training) -> Section:
     titled = {"held-out groups": training.held_out, "random 7:3 split": training.random_split}
-    trials = {title: trial for title, trial in titled.items() if trial}
+    outcomes = {title: outcome for title, outcome in titled.items() if outcome}
     own = "random forest" if training.assessment.classifier.recipe == "paper" else "forest and linear model"
-    rows = [[own, *(trial.accuracy for trial in trials.values())]]
-    rows += [[name, *(trial.rivals[name] for trial in trials.values())] for name in ("KNN", "SVM")]
+    rows = [[own, *(outcome.accuracy for outcome in outcomes.values())]]
+    first = next(iter(outcomes.values()))
+    rows += [[name, *(outcome.rivals[name] for outcome in outcomes.values())] for name in first.rivals]
     text = "Accuracy on the same features and splits. The model file holds the first."
-    return Section("Other classifiers", [text, Table(["classifier", *trials], rows)])
+    return Section("Other classifiers", [text, Table(["classifier", *outcomes], rows), *first.absent_rivals])
 
 
 def _contributions(training: Training) -> Section:

@@ -72,12 +72,12 @@ def train(dataset: Dataset, options: Options, progress: Progress) -> tuple[Model
     )
 
     progress.step("Scoring on held-out groups")
-    trial = held_out.run_trial(tables, folds, seed, compare=options.compare)
-    shares = trial.shares if trial else np.full((len(records), len(dataset.labels)), np.nan)
+    outcome = held_out.score(tables, folds, seed, compare=options.compare)
+    shares = outcome.shares if outcome else np.full((len(records), len(dataset.labels)), np.nan)
     training = Training(
         Assessment(classifier, dataset, records, shares),
-        trial,
-        held_out.run_trial(tables, random_split, seed, compare=options.compare),
+        outcome,
+        held_out.score(tables, random_split, seed, compare=options.compare),
         table.kinds()[rows],
         influence,
         lengths_tell,
