@@ -5,10 +5,10 @@ from .errors import BoltearError as BoltearError
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .link.channel import LinkError as LinkError
+from .link.client import bench as bench
 from .link.client import connect as connect
+from .link.client import status as status
 from .link.flash import flash as flash
-from .link.inquiries import bench as bench
-from .link.inquiries import status as status
 from .link.record import record as record
 from .link.records import Status as Status
 from .methods import Verdict as Verdict
