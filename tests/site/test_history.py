@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boltear import BoltearError, Filter, history_report, stored_events
-from boltear.site.tally import Spans
+from boltear.site.activity import Spans
 from boltear.site.times import DAY_S
 from command import boltear as run
 from command import rows
@@ -121,7 +121,7 @@ def test_rows_need_no_numerical_library(site):
         loaded = subprocess.run(
             [sys.executable, "-c", script, *command], capture_output=True, text=True
         ).stdout
-        assert "boltear.site.history" in loaded and not {"numpy", "numba"} & set(loaded.split())
+        assert "boltear.site.store.events" in loaded and not {"numpy", "numba"} & set(loaded.split())
 
 
 def test_the_report_tells_calm_from_not_listening(site):
@@ -166,4 +166,4 @@ def test_each_bin_gets_what_surely_lies_in_it(items):
         overlap = (np.minimum(start + length, edges[1:]) - np.maximum(start, edges[:-1])).clip(0)
         held = (edges[:-1] <= start) & (start + doubt + length <= edges[1:])
         expected += (held * length if doubt else overlap) / 2
-    assert Spans.from_rows(table.reshape(-1, 4)).per_bin(edges) == pytest.approx(expected)
+    assert Spans(*table.reshape(-1, 4).T).per_bin(edges) == pytest.approx(expected)

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from boltear import BoltearError, Broker, send_alerts
-from boltear.site.alerts import outbox
 from boltear.site.mqtt import Courier
 from boltear.site.store import open_store
+from boltear.site.store.alerts import outbox
 from command import boltear as run
 from command import wait_until
 from scripted_node import ScriptedNode

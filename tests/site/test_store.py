@@ -1,13 +1,15 @@
 """The store's file: its format, and several programs at once."""
 
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from boltear import BoltearError, stored_events
-from boltear.site.store import open_store, writing
+from boltear.site.store import database, open_store, writing
 from boltear.site.visit import visit
 from scripted_node import ScriptedNode
 
@@ -37,9 +39,59 @@ def test_someone_elses_file_is_left_alone(node, call_on, db, make):
 
 def test_a_newer_format_is_refused(node, call_on, db):
     call_on(node)
-    execute(db, "PRAGMA user_version = 2")
-    with pytest.raises(BoltearError, match=r"format 2.*Upgrade"):
+    execute(db, "PRAGMA user_version = 99")
+    with pytest.raises(BoltearError, match=r"format 99.*Upgrade"):
         call_on(node)
+
+
+def add_steps(monkeypatch, folder, *scripts):
+    steps = [folder / f"{number}.sql" for number in range(len(scripts))]
+    for step, script in zip(steps, scripts, strict=True):
+        step.write_text(script)
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, *steps])
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0], list(connection.iterdump())
+
+
+GOOD_STEP = "CREATE TABLE marks (seq);\nINSERT INTO marks SELECT seq FROM events;\n"
+BAD_STEP = "DELETE FROM events;\nALTER TABLE nodes ADD COLUMN x;\nINSERT INTO labels VALUES (NULL);\n"
+
+
+def test_a_migration_runs_once_however_many_writers_come(node, call_on, db, tmp_path, monkeypatch):
+    node.rattle(1)
+    events = call_on(node).events
+    before = layout(db)
+    add_steps(monkeypatch, tmp_path, GOOD_STEP)
+    assert list(stored_events(db)) == events and layout(db) == before, "a reader changes nothing"
+
+    def marks(_):
+        with open_store(db) as store:
+            return store.execute("SELECT count(*) FROM marks").fetchone()[0]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(marks, range(6))) == [1] * 6
+    assert layout(db)[0] == before[0] + 1 and list(stored_events(db)) == events
+
+
+def test_a_failed_migration_leaves_the_format_before_it(node, call_on, db, tmp_path, monkeypatch):
+    node.rattle(1)
+    call_on(node)
+    good = shutil.copy(db, tmp_path / "good.db")
+    add_steps(monkeypatch, tmp_path, GOOD_STEP)
+    with open_store(good):
+        monkeypatch.undo()
+    add_steps(monkeypatch, tmp_path, GOOD_STEP, BAD_STEP)
+    with pytest.raises(BoltearError, match="NOT NULL constraint"):
+        call_on(node)
+    assert layout(db) == layout(good)
+
+
+def test_all_sql_is_in_the_store_package():
+    store = Path(database.__file__).parent
+    assert {file.parent for file in store.parent.rglob("*.py") if b".execute" in file.read_bytes()} == {store}
 
 
 def test_a_full_disk_loses_nothing(node, call_on, db):

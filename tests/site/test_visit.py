@@ -8,8 +8,9 @@ import pytest
 
 from boltear import stored_alerts, stored_events
 from boltear.link import LinkError
-from boltear.site.settling import Missing
-from boltear.site.store import StoreError, open_store
+from boltear.site.store import open_store
+from boltear.site.store.arrivals import Missing
+from boltear.site.store.database import StoreError
 from boltear.site.times import DAY_S
 from boltear.site.visit import visit
 

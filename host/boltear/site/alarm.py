@@ -52,6 +52,9 @@ class Episode:
     recent_ms: list[tuple[float, float]] = field(default_factory=list)  # starts and ends, on `boot`'s clock
     alarmed: Moment = (-2, 0)  # when the last alarm was raised
 
+    def __post_init__(self) -> None:
+        self.began, self.alarmed = (*self.began,), (*self.alarmed,)  # the store's JSON has only lists
+
     def reboot(self, boot: int, start_ms: int, silence_s: float) -> None:
         """The next event is the first of another boot, `silence_s` after the last one ended."""
         if self.recent_ms and math.isfinite(silence_s):

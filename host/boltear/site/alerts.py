@@ -1,60 +1,113 @@
-"""Alarms and health alerts, kept in the store until a broker has taken them."""
+"""Decide which news is worth an alert, and raise each once. A raised alert is in the store's outbox."""
 
-import json
-import sqlite3
-import time
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import asdict
 
+from boltear.link import Status
+from boltear.site.alarm import AlarmRule, Episode
 from boltear.site.store import Store
-from boltear.site.times import When
-
-AlertKind = Literal["alarm", "fault", "quiet", "lost", "recovered"]
-
-
-@dataclass(frozen=True)
-class Alert:
-    id: str  # the same however often it is sent
-    kind: AlertKind
-    node: str  # its name, or a port at which no node has ever answered
-    node_id: str | None
-    when: When
-    message: str
-    details: dict[str, Any] = field(default_factory=dict)
-
-    def row(self) -> dict[str, Any]:
-        head = {"id": self.id, "kind": self.kind, "node": self.node, "node_id": self.node_id}
-        return {**head, **self.when.fields(), "message": self.message, **self.details}
-
-    def __str__(self) -> str:
-        return f"{'ALARM' if self.kind == 'alarm' else self.kind}: {self.node}, {self.when}: {self.message}"
+from boltear.site.store.alerts import Alert, AlertKind, gateway_id, keep
+from boltear.site.store.arrivals import Arrivals
+from boltear.site.store.dating import Calendar
+from boltear.site.store.nodes import close_silence, open_silence, recall, remember
+from boltear.site.times import When, count_text, duration_text, moment_text
 
 
-def keep(store: Store, alert: Alert) -> Alert:
-    row = (
-        alert.id,
-        alert.kind,
-        alert.node,
-        alert.node_id,
-        *alert.when,
-        alert.message,
-        json.dumps(alert.details),
-    )
-    store.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-    return alert
+class LogAlerts:
+    """Those that one log's new records call for. Use it within one transaction."""
+
+    def __init__(self, store: Store, arrivals: Arrivals, status: Status) -> None:
+        self._store, self._arrivals, self._status = store, arrivals, status
+        self._calendar = Calendar(store, arrivals.log)
+        self._is_current = arrivals.epoch == status.identity.epoch
+
+    def alarms(self, rule: AlarmRule) -> Iterator[Alert]:
+        episode = Episode(**recall(self._store, "episode", self._arrivals.log) or {})
+        for event, span_ms in zip(self._arrivals.events, self._arrivals.spans_ms, strict=True):
+            yield from self._hear(episode, *span_ms, event.label, rule)
+        # A rattle that never stops is never logged. It is tried on a copy, as it will come again if it ends.
+        if self._is_current and (ongoing := self._status.event):
+            copy = deepcopy(episode)
+            yield from self._hear(copy, ongoing.boot, ongoing.start_ms, ongoing.end_ms, ongoing.label, rule)
+            episode.alarmed = copy.alarmed
+        remember(self._store, "episode", self._arrivals.log, asdict(episode))
+
+    def faults(self, earlier: Sequence[str]) -> Iterator[Alert]:
+        """`earlier` are the faults at the last visit. A fault shows in the status before it is in the log."""
+        anchor = self._status.anchor
+        now, present = [anchor.boot, anchor.uptime_ms], self._status.faults if self._is_current else ()
+        told = recall(self._store, "faults_told", self._arrivals.log)
+        fresh = [
+            (note, when)
+            for note, when in self._arrivals.notes
+            if note.is_fault and [note.boot, note.uptime_ms] > told.get(note.kind, [])
+        ]
+        for kind in dict.fromkeys(
+            [note.kind for note, _ in fresh] + [f for f in present if f not in earlier]
+        ):
+            message, when, key = str(kind), When.at(anchor.utc_s), now
+            if notes := [item for item in fresh if item[0].kind == kind]:
+                note, when = notes[-1]
+                key = [note.boot, note.uptime_ms]
+                message += f" ({note.detail})" if note.detail else ""
+                message += f", the last of {len(notes)} times" if len(notes) > 1 else ""
+            told[kind] = now
+            yield self._raise("fault", [kind, *key], when, message, fault=kind, present=kind in present)
+        for over in earlier if self._is_current else ():
+            if over not in present:
+                yield self._raise(
+                    "recovered", [over, *now], When.at(anchor.utc_s), f"over: {over}", fault=over
+                )
+        remember(self._store, "faults_told", self._arrivals.log, told)
+
+    def losses(self) -> Iterator[Alert]:
+        for missing in self._arrivals.missing:
+            message = f"the node no longer holds {missing}: its log overflowed, or they were damaged"
+            yield self._raise(
+                "lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict()
+            )
+
+    def _hear(
+        self, episode: Episode, boot: int, start_ms: int, end_ms: int, label: str, rule: AlarmRule
+    ) -> Iterator[Alert]:
+        if boot != episode.boot:
+            # The longest that the silence can have been: in doubt, a second alarm is better than none.
+            ended_ms = round(episode.recent_ms[-1][1]) if episode.recent_ms else 0
+            ended_utc = self._calendar.when(episode.boot, ended_ms).earliest_utc
+            episode.reboot(boot, start_ms, self._calendar.when(boot, start_ms).latest_utc - ended_utc)
+        if met := episode.hear(start_ms, end_ms, rule):
+            message = f"{duration_text(met.rattle_s)} of {label} in {count_text(met.events, 'event')}"
+            details = {"label": label, "events": met.events, "rattle_s": round(met.rattle_s, 3)}
+            yield self._raise(
+                "alarm", met.episode, self._calendar.when(boot, met.uptime_ms), message, **details
+            )
+
+    def _raise(
+        self, kind: AlertKind, key: Sequence[object], when: When, message: str, **details: object
+    ) -> Alert:
+        who = self._status.identity
+        parts = ":".join(map(str, [who.id, self._arrivals.epoch, kind, *key]))
+        return keep(
+            self._store, Alert(parts.replace(" ", "-"), kind, who.name, who.id, when, message, details)
+        )
 
 
-def outbox(store: Store) -> list[Alert]:
-    """What has not been sent, oldest first."""
-    return list(map(read_alert, store.execute("SELECT * FROM alerts WHERE sent_utc IS NULL ORDER BY rowid")))
+def begin_silence(
+    store: Store, name: str, node_id: str | None, since_utc: float, now_utc: float
+) -> list[Alert]:
+    """Once, however often the monitor restarts. Without a `node_id`, `name` is a port that never had one."""
+    if not open_silence(store, node_id or name, since_utc):
+        return []
+    message = f"no answer since {moment_text(since_utc)}: it may not be listening"
+    key = f"{node_id or gateway_id(store) + ':' + name}:quiet:{since_utc:.3f}"
+    return [keep(store, Alert(key, "quiet", name, node_id, When.at(now_utc), message))]
 
 
-def mark_sent(store: Store, alert: Alert) -> None:
-    store.execute("UPDATE alerts SET sent_utc = ? WHERE id = ?", (time.time(), alert.id))
-
-
-def read_alert(row: sqlite3.Row) -> Alert:
-    when = When(row["earliest_utc"], row["latest_utc"])
-    return Alert(
-        row["id"], row["kind"], row["name"], row["node"], when, row["message"], json.loads(row["details"])
-    )
+def end_silence(store: Store, status: Status, port: str) -> list[Alert]:
+    who, now_utc = status.identity, status.anchor.utc_s
+    if (since_utc := close_silence(store, who.id, port)) is None:
+        return []
+    message = f"answers again after {duration_text(max(0, now_utc - since_utc))}"
+    key, details = f"{who.id}:recovered:{since_utc:.3f}", {"fault": "quiet"}
+    return [keep(store, Alert(key, "recovered", who.name, who.id, When.at(now_utc), message, details))]

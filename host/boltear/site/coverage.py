@@ -1,21 +1,17 @@
 """How much of the time since a store's last visit the node really listened."""
 
-import json
 from dataclasses import dataclass
 
 from boltear.link import Status
-from boltear.site.clock import Clock
-from boltear.site.settling import Arrivals
 from boltear.site.store import Store
+from boltear.site.store.arrivals import Arrivals
+from boltear.site.store.dating import Calendar
+from boltear.site.store.nodes import recall, remember
+from boltear.site.store.summaries import first_listening_boot, summary_totals
 from boltear.site.times import count_text, duration_text, moment_text, share_text
 
 _GRACE_S = 30  # an update, with its reboots, takes less
 _ROUTINE_SHARE = 0.01  # a Pico's microphone pauses for each write to flash
-
-_TOTALS = """
-    SELECT total(listened_s), total(idle_s), total(paused_s), total(dropped_s), total(deaf_s),
-        total(end_ms - start_ms) / 1e3
-    FROM summaries WHERE log IN (SELECT id FROM logs WHERE node = ?)"""
 
 
 @dataclass(frozen=True)
@@ -63,17 +59,14 @@ class Coverage:
         return lines
 
 
-def close_period(store: Store, log: int, status: Status, arrivals: Arrivals) -> Coverage:
+def close_period(store: Store, status: Status, arrivals: Arrivals) -> Coverage:
     """The coverage since the last visit. The next period starts now."""
-    node, now = status.identity.id, status.anchor
-    totals = list(store.execute(_TOTALS, (node,)).fetchone())
-    text = store.execute("SELECT last_visit FROM nodes WHERE id = ?", (node,)).fetchone()[0]
+    node, log, now = status.identity.id, arrivals.log, status.anchor
+    totals, last = summary_totals(store, node), recall(store, "last_visit", node)
     visit = {"log": log, "boot": now.boot, "uptime_ms": now.uptime_ms, "utc": now.utc_s, "totals": totals}
-    store.execute("UPDATE nodes SET last_visit = ? WHERE id = ?", (json.dumps(visit), node))
-
-    last = json.loads(text) if text else None
+    remember(store, "last_visit", node, visit)
     if not last:
-        period_s = Clock(store, log).age_s(now)
+        period_s = Calendar(store, log).age_s(now)
     elif (last["log"], last["boot"]) == (log, now.boot):
         period_s = (now.uptime_ms - last["uptime_ms"]) / 1000  # whatever a host's clock did meanwhile
     else:
@@ -97,7 +90,6 @@ def close_period(store: Store, log: int, status: Status, arrivals: Arrivals) -> 
 
 def _power_cuts(store: Store, log: int, arrivals: Arrivals) -> int:
     """Those before the node first listened cost nothing."""
-    query = "SELECT boot FROM summaries WHERE log = ? AND listened_s > 0 ORDER BY boot LIMIT 1"
-    first = store.execute(query, (log,)).fetchone()
+    first = first_listening_boot(store, log)
     boots = [note for note, _ in arrivals.notes if note.kind == "boot" and note.detail != "restart"]
-    return sum(note.boot > first[0] for note in boots) if first else 0
+    return sum(note.boot > first for note in boots) if first is not None else 0

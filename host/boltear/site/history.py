@@ -1,90 +1,14 @@
-"""Ask the store what it holds."""
+"""Ask a store what it holds."""
 
-import json
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self
 
-from boltear.errors import BoltearError
 from boltear.progress import SILENT, Progress
-from boltear.site.alerts import Alert, read_alert
-from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, reading
-from boltear.site.times import DAY_S, When, duration_text, moment_text, read_time
-
-
-class StoredEvent(NamedTuple):
-    node: str  # its name when the event was stored
-    seq: int
-    when: When  # its start
-    start_s: float  # in the sound heard since the boot began listening, as `detect` counts
-    end_s: float
-    label: str
-    confidence: float
-    cut_short: bool  # by a power cut, crash, update or recording: the sound may have gone on
-    node_id: str
-    epoch: str  # with node_id and seq, the event's key
-    boot: int
-    model: str
-
-    @property
-    def message(self) -> str:
-        length = duration_text(self.end_s - self.start_s) + ", cut short" * self.cut_short
-        return f"{self.label}, {length}, confidence {self.confidence:.2f}"
-
-    def row(self) -> dict[str, Any]:
-        row: dict[str, Any] = {"node": self.node, "seq": self.seq, **self.when.fields()}
-        row.update(zip(self._fields[3:], self[3:], strict=True))
-        return row
-
-    def __str__(self) -> str:
-        return f"event: {self.node}, {self.when}: {self.message}"
-
-
-@dataclass(frozen=True)
-class KnownNode:
-    """A node as it was at its last contact with this store."""
-
-    id: str
-    name: str
-    port: str
-    label: str | None
-    state: str
-    faults: tuple[str, ...]
-    ongoing_s: float | None  # how long an event that had not ended had lasted
-    contact_utc: float
-    monitored: bool
-
-
-@dataclass(frozen=True)
-class Filter:
-    """An event passes if any of it may lie in the period."""
-
-    nodes: tuple[str, ...] = ()  # names or ids; none means all
-    labels: tuple[str, ...] = ()
-    since_utc: float = -math.inf
-    until_utc: float = math.inf
-
-    @classmethod
-    def of(
-        cls,
-        node: str | Sequence[str] = (),
-        label: str | Sequence[str] = (),
-        since: str | datetime | None = None,
-        until: str | datetime | None = None,
-    ) -> Self:
-        """Times are dates, ISO 8601 times (UTC unless they say otherwise) or ages such as "7d"."""
-        since_utc = -math.inf if since is None else read_time(since)
-        until_utc = math.inf if until is None else read_time(until, end_of_day=True)
-        if since_utc >= until_utc:
-            raise BoltearError(f"--since {since} is not before --until {until}. Swap them.")
-        nodes, labels = ((names,) if isinstance(names, str) else tuple(names) for names in (node, label))
-        return cls(nodes, labels, since_utc, until_utc)
-
-
-EVERYTHING = Filter()
+from boltear.site.store import DEFAULT_STORE, StorePath, read_store
+from boltear.site.store.alerts import Alert, find_alerts
+from boltear.site.store.events import EVERYTHING, Filter, StoredEvent, doubt_labels, find_events
+from boltear.site.store.nodes import KnownNode, find_nodes
+from boltear.site.times import duration_text, moment_text
 
 
 def stored_events(
@@ -100,10 +24,10 @@ def stored_events(
 
 
 def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -> Iterator[StoredEvent]:
-    with open_store(db) as store, reading(store):
+    with read_store(db) as store:
         if doubt := doubt_labels(store, only):
             progress.note(doubt)
-        for node in find_nodes(store, only):
+        for node in find_nodes(store, only.nodes):
             if node.ongoing_s and node.contact_utc - node.ongoing_s < only.until_utc:
                 progress.note(
                     f"{node.name} was still hearing {node.label} at {moment_text(node.contact_utc)}, and had "
@@ -114,111 +38,11 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
 
 def stored_alerts(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> list[Alert]:
     """Alarms and health alerts, oldest first."""
-    with open_store(db) as store:
+    with read_store(db) as store:
         return find_alerts(store, only)
 
 
 def known_nodes(db: StorePath = DEFAULT_STORE) -> list[KnownNode]:
     """Every node that the store has met, as it was at its last contact."""
-    with open_store(db) as store:
+    with read_store(db) as store:
         return find_nodes(store)
-
-
-def find_events(
-    store: Store, only: Filter, last: int | None = None, node_id: str | None = None
-) -> Iterator[StoredEvent]:
-    condition, values = event_condition(store, only, node_id)
-    # An event that ends over a day after the period can lie in it only if it is long or has wide bounds.
-    edge_utc = only.until_utc + DAY_S
-    wide = f"ended_by_utc - earliest_utc > {DAY_S}"
-    sources = [
-        f"events INDEXED BY events_by_time WHERE ended_by_utc < ? AND {condition}",
-        f"events INDEXED BY wide_events WHERE ended_by_utc >= ? AND {wide} AND {condition}",
-    ]
-    if only.nodes and last is None and (only.since_utc, only.until_utc) == (-math.inf, math.inf):
-        sources = [
-            f"events NOT INDEXED WHERE ended_by_utc < ? AND {condition}"
-        ]  # a node's events lie together
-    order = "ended_by_utc, log, seq" if last is None else "ended_by_utc DESC, log DESC, seq DESC"
-    parts = [select_events(store, f"{source} ORDER BY {order}", [edge_utc, *values]) for source in sources]
-    return chain(*parts) if last is None else reversed(list(islice(chain(*reversed(parts)), last)))
-
-
-def select_events(store: Store, source: str, values: Sequence[Any]) -> Iterator[StoredEvent]:
-    logs = {log: (node, epoch) for log, node, epoch in store.execute("SELECT id, node, epoch FROM logs")}
-    columns = (
-        "log, name, seq, earliest_utc, latest_utc, start_s, end_s, label, confidence, cut_short, boot, model"
-    )
-    for log, name, seq, earliest, latest, *heard, cut, boot, model in store.execute(
-        f"SELECT {columns} FROM {source}", values
-    ):
-        yield StoredEvent._make(
-            (name, seq, When(earliest, latest), *heard, bool(cut), *logs[log], boot, model)
-        )
-
-
-def event_condition(store: Store, only: Filter, node_id: str | None = None) -> tuple[str, list[Any]]:
-    """The filter as SQL on the events table."""
-    terms = ["ended_by_utc >= ?", "earliest_utc < ?"]
-    values: list[Any] = [only.since_utc, only.until_utc]
-    if only.nodes:
-        # A node's id or present name gives all its events, and a former name those stored under it.
-        nodes = find_nodes(store, only)
-        present = [node.id for node in nodes if {node.id, node.name} & set(only.nodes)]
-        terms.append(_of_nodes(store, [node.id for node in nodes]))
-        terms.append(f"({_of_nodes(store, present)} OR name IN ({_marks(only.nodes)}))")
-        values += only.nodes
-    if node_id:
-        terms.append(_of_nodes(store, [node_id]))
-    if only.labels:
-        terms.append(f"label IN ({_marks(only.labels)})")
-        values += only.labels
-    return " AND ".join(terms), values
-
-
-def find_alerts(store: Store, only: Filter) -> list[Alert]:
-    chosen = {node.id for node in find_nodes(store, only)}
-    query = "SELECT * FROM alerts WHERE latest_utc >= ? AND earliest_utc < ? ORDER BY latest_utc, rowid"
-    return [
-        alert
-        for alert in map(read_alert, store.execute(query, (only.since_utc, only.until_utc)))
-        if not only.nodes or alert.node_id in chosen
-        if not only.labels or alert.kind != "alarm" or alert.details["label"] in only.labels
-    ]
-
-
-def find_nodes(store: Store, only: Filter = EVERYTHING) -> list[KnownNode]:
-    """Those that have, or had, one of the filter's names."""
-    rows = store.execute(
-        "SELECT id, name, port, label, state, faults, ongoing_s, contact_utc, monitored "
-        "FROM nodes ORDER BY name, id"
-    )
-    nodes = [KnownNode(**{**row, "faults": tuple(json.loads(row["faults"]))}) for row in rows]
-    if not only.nodes:
-        return nodes
-    names = [(node.id, node.id) for node in nodes] + store.execute("SELECT name, node FROM names").fetchall()
-    # A misspelt name must not read as a calm joint.
-    for unknown in set(only.nodes) - {name for name, _ in names}:
-        known = ", ".join(node.name for node in nodes) or "none yet"
-        raise BoltearError(f"The store has no node called {unknown!r}. Its nodes are: {known}.")
-    chosen = {node for name, node in names if name in only.nodes}
-    return [node for node in nodes if node.id in chosen]
-
-
-def doubt_labels(store: Store, only: Filter) -> str | None:
-    """What to say if the filter names a label that no node has listened for."""
-    known = {label for (label,) in store.execute("SELECT label FROM labels")}
-    for unknown in set(only.labels) - known:
-        return (
-            f"No node listens for {unknown!r}. The store's labels are: {', '.join(sorted(known)) or 'none'}."
-        )
-    return None
-
-
-def _of_nodes(store: Store, ids: Sequence[str]) -> str:
-    logs = store.execute(f"SELECT id FROM logs WHERE node IN ({_marks(ids)})", ids)
-    return f"log IN ({', '.join(str(log) for (log,) in logs)})"
-
-
-def _marks(values: Sequence[str]) -> str:
-    return ", ".join("?" * len(values))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boltear.site.activity import Activity
 from boltear.site.alerts import Alert
-from boltear.site.tally import Tally
 from boltear.site.times import DAY_S
 
 if TYPE_CHECKING:
@@ -18,32 +18,34 @@ _LISTENING, _DEAF, _UNVISITED, _RATTLE, _ALARM = "#4c9f70", "#c4c9cf", "#ffffff"
 _BINS = 400
 
 
-def draw_node(tally: Tally, alerts: Sequence[Alert], span_utc: tuple[float, float], figure: "Figure") -> None:
+def draw_node(
+    activity: Activity, alerts: Sequence[Alert], span_utc: tuple[float, float], figure: "Figure"
+) -> None:
     """Everything shares one time axis, which is also that of the other nodes."""
     events, listening = figure.subplots(2, sharex=True, height_ratios=[3, 1.2])
     edges = np.linspace(*span_utc, _BINS + 1)
-    _draw_events(events, tally, alerts, edges)
-    _draw_listening(listening, tally, edges)
+    _draw_events(events, activity, alerts, edges)
+    _draw_listening(listening, activity, edges)
     _label_dates(listening, span_utc)
     figure.legend(loc="outside upper left", ncols=4, fontsize=8)
 
 
-def draw_trend(tally: Tally, span_utc: tuple[float, float], figure: "Figure") -> None:
+def draw_trend(activity: Activity, span_utc: tuple[float, float], figure: "Figure") -> None:
     edges = day_edges(span_utc)
     rattling, listening = figure.subplots(2, sharex=True, height_ratios=[2, 1.2])
-    rattle_s = rattling_per_day(tally, edges)
+    rattle_s = rattling_per_day(activity, edges)
     unit, unit_s = ("minutes", 60) if rattle_s.max() > 300 else ("seconds", 1)
     _bars(rattling, edges, rattle_s / unit_s, _RATTLE)
     rattling.set(ylabel=f"{unit} of\nrattling", ylim=(0, max(1, 1.05 * rattle_s.max() / unit_s)))
     _bars(
         listening,
         edges,
-        tally.listening.per_bin(edges.clip(tally.since_utc, tally.until_utc)) / 3600,
+        activity.listening.per_bin(edges.clip(activity.since_utc, activity.until_utc)) / 3600,
         _LISTENING,
     )
     listening.set(ylabel="hours\nlistened", ylim=(0, 24), yticks=[0, 12, 24])
-    _hatch(rattling, tally.events.uncertain(), span_utc, _RATTLE, None)
-    _hatch(listening, tally.listening.uncertain(), span_utc, _LISTENING, None)
+    _hatch(rattling, activity.events.uncertain(), span_utc, _RATTLE, None)
+    _hatch(listening, activity.listening.uncertain(), span_utc, _LISTENING, None)
     _label_dates(listening, (edges[0], edges[-1]))
 
 
@@ -53,20 +55,20 @@ def day_edges(span_utc: tuple[float, float]) -> np.ndarray:
     return np.arange(min(first, last - 6), last + 2) * DAY_S
 
 
-def rattling_per_day(tally: Tally, edges: np.ndarray) -> np.ndarray:
+def rattling_per_day(activity: Activity, edges: np.ndarray) -> np.ndarray:
     """Events place it better, and summaries also count what the events lack."""
-    edges = edges.clip(tally.since_utc, tally.until_utc)
-    return np.maximum(tally.events.per_bin(edges), tally.rattling.per_bin(edges))
+    edges = edges.clip(activity.since_utc, activity.until_utc)
+    return np.maximum(activity.events.per_bin(edges), activity.rattling.per_bin(edges))
 
 
-def _draw_events(axes: "Axes", tally: Tally, alerts: Sequence[Alert], edges: np.ndarray) -> None:
-    events, span_utc = tally.events, (edges[0], edges[-1])
+def _draw_events(axes: "Axes", activity: Activity, alerts: Sequence[Alert], edges: np.ndarray) -> None:
+    events, span_utc = activity.events, (edges[0], edges[-1])
     known = events.is_known
     starts, lengths_s = events.latest_utc[known].clip(*span_utc), events.length_s[known].clip(0.1)
-    if tally.node.ongoing_s and tally.node.contact_utc - tally.node.ongoing_s < tally.until_utc:
-        start = max(tally.node.contact_utc - tally.node.ongoing_s, edges[0])
+    if activity.node.ongoing_s and activity.node.contact_utc - activity.node.ongoing_s < activity.until_utc:
+        start = max(activity.node.contact_utc - activity.node.ongoing_s, edges[0])
         axes.plot(
-            _days(start), tally.node.ongoing_s, ">", color=_RATTLE, label="still going on", clip_on=False
+            _days(start), activity.node.ongoing_s, ">", color=_RATTLE, label="still going on", clip_on=False
         )
     # Of events that would share a dot, one is enough.
     cells = np.searchsorted(edges, starts) * 1000 + np.rint(20 * np.log10(lengths_s)).astype(int)
@@ -92,19 +94,19 @@ def _draw_events(axes: "Axes", tally: Tally, alerts: Sequence[Alert], edges: np.
             }
             axes.plot(_days(bounds.mean(axis=1)), top, marker, ms=5, label=label, **place)
             axes.hlines(top, *_days(bounds.T), lw=0.8, **place)
-    longest_s = max(lengths_s.max(initial=20), tally.node.ongoing_s or 0)
+    longest_s = max(lengths_s.max(initial=20), activity.node.ongoing_s or 0)
     axes.set(yscale="log", ylim=(0.08, 5 * longest_s), ylabel="event length (s)")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
 
 
-def _draw_listening(axes: "Axes", tally: Tally, edges: np.ndarray) -> None:
+def _draw_listening(axes: "Axes", activity: Activity, edges: np.ndarray) -> None:
     span_utc = edges[0], edges[-1]
-    visited = np.clip([tally.since_utc, tally.node.contact_utc], *span_utc)
+    visited = np.clip([activity.since_utc, activity.node.contact_utc], *span_utc)
     axes.axvspan(*_days(visited), color=_DEAF, lw=0, label="not listening")
-    share = (tally.listening.per_bin(edges) / np.diff(edges)).clip(0, 1)
+    share = (activity.listening.per_bin(edges) / np.diff(edges)).clip(0, 1)
     axes.stairs(100 * share, _days(edges), fill=True, color=_LISTENING, lw=0, label="listening")
-    _hatch(axes, tally.listening.uncertain(), span_utc, _LISTENING, "listening, time only bounded")
+    _hatch(axes, activity.listening.uncertain(), span_utc, _LISTENING, "listening, time only bounded")
     if span_utc[1] - visited[1] > edges[1] - edges[0]:
         after = _days(np.array([visited[1], span_utc[1]]))
         axes.axvspan(

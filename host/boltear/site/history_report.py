@@ -6,19 +6,12 @@ from functools import partial
 
 from boltear.errors import BoltearError
 from boltear.report import Plot, Report, Section, Table
-from boltear.site.alerts import Alert
-from boltear.site.history import (
-    EVERYTHING,
-    Filter,
-    KnownNode,
-    doubt_labels,
-    find_alerts,
-    find_events,
-    find_nodes,
-)
+from boltear.site.activity import Activity, node_activity
 from boltear.site.history_plots import draw_node, draw_trend
-from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, reading
-from boltear.site.tally import Tally, tally
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, read_store
+from boltear.site.store.alerts import Alert, find_alerts
+from boltear.site.store.events import EVERYTHING, Filter, doubt_labels, find_events
+from boltear.site.store.nodes import KnownNode, find_nodes
 from boltear.site.times import count_text, duration_text, moment_text, share_text
 
 _ROWS = 10  # of a node's events, and of its alerts
@@ -29,40 +22,40 @@ _SHORTEST_SPAN_S = 60
 def history_report(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> Report:
     """A timeline and a daily trend for each node that passes the filter, and every node's last contact."""
     now_utc = time.time()
-    with open_store(db) as store, reading(store):
+    with read_store(db) as store:
         if doubt := doubt_labels(store, only):
             raise BoltearError(doubt)  # the page would say that it had listened for it
         nodes = find_nodes(store)
-        tallies = [tally(store, node, only, now_utc) for node in find_nodes(store, only)]
+        chosen = [node_activity(store, node, only, now_utc) for node in find_nodes(store, only.nodes)]
         alerts = find_alerts(store, only)
-        until_utc = max((each.until_utc for each in tallies), default=now_utc)
-        span_utc = min([until_utc - _SHORTEST_SPAN_S, *(each.since_utc for each in tallies)]), until_utc
-        sections = [_node_section(store, each, alerts, only, span_utc) for each in tallies]
+        until_utc = max((each.until_utc for each in chosen), default=now_utc)
+        span_utc = min([until_utc - _SHORTEST_SPAN_S, *(each.since_utc for each in chosen)]), until_utc
+        sections = [_node_section(store, each, alerts, only, span_utc) for each in chosen]
     scores = {
-        "events": sum(len(each.events.length_s) for each in tallies),
+        "events": sum(len(each.events.length_s) for each in chosen),
         "alarms": sum(alert.kind == "alarm" for alert in alerts),
-        "listened_s": sum(each.listened_s for each in tallies),
+        "listened_s": sum(each.listened_s for each in chosen),
     }
-    verdict = _verdict(tallies, alerts, only, span_utc)
+    verdict = _verdict(chosen, alerts, only, span_utc)
     return Report(
-        "Site history", verdict, scores, [_nodes_section(nodes, tallies, alerts, now_utc), *sections]
+        "Site history", verdict, scores, [_nodes_section(nodes, chosen, alerts, now_utc), *sections]
     )
 
 
 def _verdict(
-    tallies: Sequence[Tally], alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
+    chosen: Sequence[Activity], alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
 ) -> list[str]:
-    events = sum(len(each.events.length_s) for each in tallies)
-    alarmed = [each.node.name for each in tallies if _alarms(each, alerts)]
-    listened_s = sum(each.listened_s for each in tallies)
+    events = sum(len(each.events.length_s) for each in chosen)
+    alarmed = [each.node.name for each in chosen if _alarms(each, alerts)]
+    listened_s = sum(each.listened_s for each in chosen)
     if alarmed:
-        count = count_text(sum(_alarms(each, alerts) for each in tallies), "alarm")
+        count = count_text(sum(_alarms(each, alerts) for each in chosen), "alarm")
         lines = [f"{count}, at {'; '.join(alarmed)}. {count_text(events, 'event')} in all."]
     elif events:
         lines = [
             f"{count_text(events, 'event')}, and no new alarm, in {duration_text(listened_s)} of listening."
         ]
-    elif any(each.unlisted_s for each in tallies):
+    elif any(each.unlisted_s for each in chosen):
         lines = ["Rattling was heard in or near this period, in events that have not ended or were lost."]
     elif listened_s:
         lines = [
@@ -70,13 +63,11 @@ def _verdict(
         ]
     else:
         lines = ["No listening is known in this period, so it says nothing about the joints."]
-    if ongoing := [each.node.name for each in tallies if each.node.ongoing_s]:
+    if ongoing := [each.node.name for each in chosen if each.node.ongoing_s]:
         lines.append(f"Still rattling at the last contact: {'; '.join(ongoing)}.")
-    if faulty := [
-        f"{each.node.name} ({', '.join(each.node.faults)})" for each in tallies if each.node.faults
-    ]:
+    if faulty := [f"{each.node.name} ({', '.join(each.node.faults)})" for each in chosen if each.node.faults]:
         lines.append(f"Faults at the last contact: {'; '.join(faulty)}.")
-    if thin := [each for each in tallies if each.listened_share < _WELL_COVERED]:
+    if thin := [each for each in chosen if each.listened_share < _WELL_COVERED]:
         shares = "; ".join(f"{each.node.name} ({share_text(each.listened_share)})" for each in thin)
         lines.append(
             f"Known to have listened for less than {share_text(_WELL_COVERED)} of the time: {shares}."
@@ -85,9 +76,9 @@ def _verdict(
 
 
 def _nodes_section(
-    nodes: Sequence[KnownNode], tallies: Sequence[Tally], alerts: Sequence[Alert], now_utc: float
+    nodes: Sequence[KnownNode], chosen: Sequence[Activity], alerts: Sequence[Alert], now_utc: float
 ) -> Section:
-    found = {each.node.id: each for each in tallies}
+    found = {each.node.id: each for each in chosen}
     rows = []
     for node in nodes:
         ago = duration_text(max(0, now_utc - node.contact_utc))
@@ -109,7 +100,7 @@ def _nodes_section(
 
 
 def _node_section(
-    store: Store, each: Tally, alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
+    store: Store, each: Activity, alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
 ) -> Section:
     own = [alert for alert in alerts if alert.node_id == each.node.id]
     parts: list[str | Table | Plot] = [
@@ -140,7 +131,7 @@ def _node_section(
     return Section(each.node.name, parts)
 
 
-def _node_sentences(each: Tally) -> list[str]:
+def _node_sentences(each: Activity) -> list[str]:
     events, period = each.events, duration_text(max(0, each.until_utc - each.since_utc))
     lines = [
         f"Listened for {duration_text(each.listened_s)} of {period} ({share_text(each.listened_share)})."
@@ -160,7 +151,7 @@ def _node_sentences(each: Tally) -> list[str]:
     return [*lines, f"Hardware id {each.node.id}."]
 
 
-def _alarms(each: Tally, alerts: Sequence[Alert]) -> int:
+def _alarms(each: Activity, alerts: Sequence[Alert]) -> int:
     return sum(alert.kind == "alarm" and alert.node_id == each.node.id for alert in alerts)
 
 

@@ -14,11 +14,11 @@ from boltear.link import NoAnswer, Node, Status, attached_boards, connect, find_
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT, Progress
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
-from boltear.site.alerts import Alert
+from boltear.site.alerts import Alert, begin_silence
 from boltear.site.broker import Broker
-from boltear.site.history import StoredEvent, find_nodes
-from boltear.site.silence import begin_silence
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, writing
+from boltear.site.store.events import StoredEvent
+from boltear.site.store.nodes import find_nodes, mark_monitored
 from boltear.site.visit import visit
 
 QUIET_AFTER_S = 60
@@ -173,9 +173,7 @@ class Monitor:
                 found = visit(node, store, self._rule, _OnStep(partial(self._see, status, node.port)))
                 status, stored, stored_s = found.status, _gist(found.status), time.monotonic()
                 self._tell([*found.events, *found.alerts])
-                store.execute(
-                    "UPDATE nodes SET monitored = 1 WHERE id = ? AND NOT monitored", (status.identity.id,)
-                )
+                mark_monitored(store, status.identity.id)
             if self._see(status, node.port):
                 stored = None  # the next visit ends the silence, if this one came too early to
             self._report(node.port, None)

@@ -15,9 +15,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from boltear.errors import BoltearError
 from boltear.progress import SILENT, Progress
-from boltear.site.alerts import Alert, mark_sent, outbox
 from boltear.site.broker import PASSWORD_VARIABLE, USERNAME_VARIABLE, Broker
-from boltear.site.store import DEFAULT_STORE, Store, StorePath, gateway_id, open_store
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store
+from boltear.site.store.alerts import Alert, gateway_id, mark_sent, outbox
 
 _PATIENCE_S = 10
 _KEEPALIVE_S = 30

@@ -1,20 +1,17 @@
 """One visit to a node: store what is new, and say what it means."""
 
-import json
 from dataclasses import dataclass
 
 from boltear.link import STREAMS, Node, Status, connect
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT, Progress
-from boltear.site import intake
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
-from boltear.site.alerts import Alert
+from boltear.site.alerts import Alert, LogAlerts, end_silence
 from boltear.site.coverage import Coverage, close_period
-from boltear.site.history import StoredEvent
-from boltear.site.judging import Judge
-from boltear.site.settling import Missing, settle
-from boltear.site.silence import end_silence
-from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, writing
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, intake, open_store, writing
+from boltear.site.store.arrivals import Missing, take_arrivals
+from boltear.site.store.events import StoredEvent
+from boltear.site.store.nodes import recall, remember
 from boltear.site.times import count_text, duration_text
 
 
@@ -99,17 +96,12 @@ def visit(node: Node, store: Store, rule: AlarmRule = DEFAULT_RULE, progress: Pr
 
 def _conclude(store: Store, log: int, status: Status, rule: AlarmRule, port: str) -> Visit:
     node = status.identity.id
-    earlier = store.execute("SELECT visit_faults FROM nodes WHERE id = ?", (node,)).fetchone()[0]
-    store.execute("UPDATE nodes SET visit_faults = faults WHERE id = ?", (node,))
+    earlier = recall(store, "visit_faults", node)
+    remember(store, "visit_faults", node, status.faults)
     events, missing, alerts = [], [], end_silence(store, status, port)
-    # An old log has news too if a visit was cut off, and the node was then wiped.
-    query = """SELECT DISTINCT log FROM cursors JOIN logs ON id = log
-        WHERE node = ? AND settled < stored AND log != ?"""
-    for each in [old for (old,) in store.execute(query, (node, log))] + [log]:
-        arrivals, judge = settle(store, each), Judge(store, each, status)
+    for arrivals in take_arrivals(store, node, log):
+        raised = LogAlerts(store, arrivals, status)
         events += arrivals.events
         missing += arrivals.missing
-        alerts += judge.alarms(arrivals, rule)
-        alerts += judge.faults(arrivals, json.loads(earlier))
-        alerts += judge.losses(arrivals)
-    return Visit(status, events, alerts, missing, close_period(store, log, status, arrivals))
+        alerts += [*raised.alarms(rule), *raised.faults(earlier), *raised.losses()]
+    return Visit(status, events, alerts, missing, close_period(store, status, arrivals))

@@ -3,7 +3,7 @@
 import math
 
 from boltear.link import Anchor
-from boltear.site.store import Store
+from boltear.site.store.database import Store
 from boltear.site.times import When
 
 _DRIFT = 200e-6  # the most that a board's crystal gains or loses; 30e-6 is usual
@@ -15,7 +15,7 @@ _BEFORE = f"{_ANCHORS} <= (?, ?) ORDER BY boot DESC, uptime_ms DESC LIMIT 1"
 _AFTER = f"{_ANCHORS} >= (?, ?) ORDER BY boot, uptime_ms LIMIT 1"
 
 
-class Clock:
+class Calendar:
     """One log's anchors and boots. Use it within one transaction."""
 
     def __init__(self, store: Store, log: int) -> None:

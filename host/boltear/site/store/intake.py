@@ -1,7 +1,7 @@
 """Put what a node says into the store, each record exactly once.
 
 Records first get bounds that cannot be wrong: at any time up to now. Their real times may depend on
-records that come later, so `boltear.site.settling` dates them once the whole log has been read.
+records that come later, so `boltear.site.store.arrivals` dates them once the whole log has been read.
 """
 
 import json
@@ -12,8 +12,8 @@ from dataclasses import fields
 from itertools import pairwise
 
 from boltear.link import STREAMS, Event, Note, Page, Status, Stream, Summary
-from boltear.site.clock import Clock
-from boltear.site.store import Store
+from boltear.site.store.database import Store
+from boltear.site.store.dating import Calendar
 
 _SUMMARY_FIELDS = [field.name for field in fields(Summary) if field.name not in ("seq", "faults", "anchor")]
 
@@ -38,9 +38,9 @@ def add_contact(store: Store, status: Status, port: str) -> int:
     store.executemany(
         "INSERT OR IGNORE INTO cursors (log, stream) VALUES (?, ?)", [(log, s) for s in STREAMS]
     )
-    clock = Clock(store, log)
-    clock.add_anchor(anchor)
-    clock.extend_boot(anchor.boot, anchor.uptime_ms)
+    calendar = Calendar(store, log)
+    calendar.add_anchor(anchor)
+    calendar.extend_boot(anchor.boot, anchor.uptime_ms)
     _add_summary(store, log, status.summary)
     return log
 
@@ -51,7 +51,7 @@ def cursors(store: Store, log: int) -> dict[Stream, int]:
 
 def add_page(store: Store, log: int, name: str, page: Page) -> None:
     """The records and the cursor move together, so a pull can be killed at any point."""
-    cursor, clock = cursors(store, log)[page.stream], Clock(store, log)
+    cursor, calendar = cursors(store, log)[page.stream], Calendar(store, log)
     records = {
         record.seq: record for record in page.records if record.seq is not None and record.seq >= cursor
     }
@@ -63,8 +63,8 @@ def add_page(store: Store, log: int, name: str, page: Page) -> None:
         else:
             _add_summary(store, log, record)
             if record.anchor:
-                clock.add_anchor(record.anchor)
-        clock.extend_boot(record.boot, record.uptime_ms if isinstance(record, Note) else record.end_ms)
+                calendar.add_anchor(record.anchor)
+        calendar.extend_boot(record.boot, record.uptime_ms if isinstance(record, Note) else record.end_ms)
     _add_labels(store, {record.label for record in page.records if isinstance(record, Event)})
     for before, after in pairwise([cursor - 1, *records, page.cursor]):
         if after > before + 1:

@@ -1,15 +1,16 @@
 """Add up one node's listening and rattling over a period, as far as their times are known."""
 
-import json
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
 
 import numpy as np
 
-from boltear.site.history import Filter, KnownNode, event_condition
 from boltear.site.store import Store
+from boltear.site.store.events import Filter, event_spans, labels_heard, rattling_s
+from boltear.site.store.nodes import KnownNode
+from boltear.site.store.summaries import summary_spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +21,6 @@ class Spans:
     latest_utc: np.ndarray
     length_s: np.ndarray
     amount_s: np.ndarray
-
-    @classmethod
-    def from_rows(cls, rows: np.ndarray) -> Self:
-        return cls(*rows.T)
 
     @property
     def is_known(self) -> np.ndarray:
@@ -69,7 +66,7 @@ class Spans:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Activity:
     node: KnownNode
     since_utc: float  # the filter's, or else the start of the node's history
     until_utc: float
@@ -89,31 +86,22 @@ class Tally:
         return max(0, self.until_utc - max(self.node.contact_utc, self.since_utc))
 
 
-def tally(store: Store, node: KnownNode, only: Filter, now_utc: float) -> Tally:
-    own = "log IN (SELECT id FROM logs WHERE node = ?)"
-    times = "earliest_utc, latest_utc, (end_ms - start_ms) / 1e3"
-    condition, values = event_condition(store, only, node.id)
-    events = _table(store, f"SELECT {times}, end_s - start_s FROM events WHERE {condition}", *values)
-    summaries = _table(store, f"SELECT {times}, listened_s, target_s FROM summaries WHERE {own}", node.id)
-    listening = Spans.from_rows(summaries[:, :4])
+def node_activity(store: Store, node: KnownNode, only: Filter, now_utc: float) -> Activity:
+    summaries = _columns(summary_spans(store, node.id), 5)
+    listening = Spans(*summaries[:4])
     # Summaries know no labels or former names, so they serve only a filter that hides no event for those.
-    others = f"SELECT 1 FROM events WHERE {own} AND label NOT IN (SELECT value FROM json_each(?))"
     whole = (not only.nodes or {node.id, node.name} & set(only.nodes)) and (
-        not only.labels
-        or (
-            node.label in only.labels
-            and not store.execute(others, (node.id, json.dumps(only.labels))).fetchone()
-        )
+        not only.labels or {node.label, *labels_heard(store, node.id)} <= set(only.labels)
     )
-    rattling = Spans.from_rows(summaries[: None if whole else 0, [0, 1, 2, 4]])
-    starts = summaries[:, :2]
+    rattling = Spans(*summaries[[0, 1, 2, 4], : None if whole else 0])
+    starts = summaries[:2]
     began_utc = starts[np.isfinite(starts)].min(initial=node.contact_utc)
     until_utc = min(only.until_utc, max(now_utc, node.contact_utc))
-    return Tally(
+    return Activity(
         node,
         only.since_utc if math.isfinite(only.since_utc) else min(began_utc, until_utc),
         until_utc,
-        Spans.from_rows(events),
+        Spans(*_columns(event_spans(store, only, node.id), 4)),
         listening,
         rattling,
         listening.surely_within(only.since_utc, only.until_utc),
@@ -128,14 +116,10 @@ def _unlisted_s(store: Store, node: KnownNode, rattling: Spans, only: Filter) ->
     if not touching.any():
         return 0
     hours = Filter((), (), rattling.earliest_utc[touching].min(), ends_utc[touching].max())
-    condition, values = event_condition(store, hours, node.id)
-    listed_s = store.execute(
-        f"SELECT total(end_s - start_s) FROM events WHERE {condition}", values
-    ).fetchone()[0]
+    listed_s = rattling_s(store, hours, node.id)
     unlisted_s = float(rattling.amount_s[touching].sum() - listed_s)
     return unlisted_s if unlisted_s >= 1 + 0.02 * listed_s else 0  # the two are not rounded alike
 
 
-def _table(store: Store, query: str, *values: object) -> np.ndarray:
-    rows = store.execute(query, values)
-    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, len(rows.description))
+def _columns(rows: Iterable[Sequence[float]], count: int) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, count).T

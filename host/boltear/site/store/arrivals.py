@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from boltear.link import Note, Stream
-from boltear.site.clock import Clock
-from boltear.site.history import StoredEvent, select_events
-from boltear.site.store import Store
+from boltear.site.store.database import Store
+from boltear.site.store.dating import Calendar
+from boltear.site.store.events import StoredEvent, select_events
 from boltear.site.times import When
 
 
@@ -23,54 +23,60 @@ class Missing(NamedTuple):
 
 @dataclass(frozen=True)
 class Arrivals:
+    """Of one log."""
+
+    log: int
+    epoch: str
     events: list[StoredEvent]
     spans_ms: list[tuple[int, int, int]]  # each event's boot, start and end
     notes: list[tuple[Note, When]]
     missing: list[Missing]
 
 
-def settle(store: Store, log: int) -> Arrivals:
-    clock = Clock(store, log)
-    rows = store.execute("SELECT stream, settled FROM cursors WHERE log = ?", (log,))
-    settled = {stream: seq for stream, seq in rows}
-    _date_summaries(store, log, clock)
-    spans_ms = _date_events(store, log, settled["events"], clock)
-    arrivals = Arrivals(
-        list(
-            select_events(store, "events WHERE log = ? AND seq >= ? ORDER BY seq", (log, settled["events"]))
-        ),
-        spans_ms,
-        _date_notes(store, log, settled["notes"], clock),
-        _missing(store, log),
+def take_arrivals(store: Store, node_id: str, log: int) -> list[Arrivals]:
+    """The present `log` comes last. An old one has news if a visit was cut off, and the node then wiped."""
+    query = """SELECT DISTINCT log, epoch FROM cursors JOIN logs ON id = log
+        WHERE node = ?1 AND (settled < stored OR log = ?2) ORDER BY log = ?2, log"""
+    return [_take(store, *row) for row in store.execute(query, (node_id, log)).fetchall()]
+
+
+def _take(store: Store, log: int, epoch: str) -> Arrivals:
+    calendar = Calendar(store, log)
+    first = dict(map(tuple, store.execute("SELECT stream, settled FROM cursors WHERE log = ?", (log,))))
+    _date_summaries(store, log, calendar)
+    spans_ms = _date_events(store, log, first["events"], calendar)
+    events = list(
+        select_events(store, "events WHERE log = ? AND seq >= ? ORDER BY seq", (log, first["events"]))
     )
+    notes, missing = _date_notes(store, log, first["notes"], calendar), _missing(store, log)
     store.execute("UPDATE cursors SET settled = stored WHERE log = ? AND settled < stored", (log,))
-    return arrivals
+    return Arrivals(log, epoch, events, spans_ms, notes, missing)
 
 
-def _date_summaries(store: Store, log: int, clock: Clock) -> None:
+def _date_summaries(store: Store, log: int, calendar: Calendar) -> None:
     query = "SELECT boot, start_ms FROM summaries INDEXED BY undated_summaries WHERE log = ? AND NOT dated"
     store.executemany(
         "UPDATE summaries SET earliest_utc = ?, latest_utc = ?, dated = 1 "
         "WHERE log = ? AND boot = ? AND start_ms = ?",
-        [(*clock.when(*start), log, *start) for start in store.execute(query, (log,))],
+        [(*calendar.when(*start), log, *start) for start in store.execute(query, (log,))],
     )
 
 
-def _date_events(store: Store, log: int, first: int, clock: Clock) -> list[tuple[int, int, int]]:
+def _date_events(store: Store, log: int, first: int, calendar: Calendar) -> list[tuple[int, int, int]]:
     query = "SELECT seq, boot, start_ms, end_ms FROM events WHERE log = ? AND seq >= ? ORDER BY seq"
     rows = store.execute(query, (log, first)).fetchall()
     store.executemany(
         "UPDATE events SET earliest_utc = ?1, latest_utc = ?2, ended_by_utc = ?2 + (end_ms - start_ms) / 1e3 "
         "WHERE log = ?3 AND seq = ?4",
-        [(*clock.when(boot, start_ms), log, seq) for seq, boot, start_ms, _ in rows],
+        [(*calendar.when(boot, start_ms), log, seq) for seq, boot, start_ms, _ in rows],
     )
     return [row[1:] for row in rows]
 
 
-def _date_notes(store: Store, log: int, first: int, clock: Clock) -> list[tuple[Note, When]]:
+def _date_notes(store: Store, log: int, first: int, calendar: Calendar) -> list[tuple[Note, When]]:
     query = "SELECT seq, boot, uptime_ms, kind, detail FROM notes WHERE log = ? AND seq >= ? ORDER BY seq"
     notes = [Note(*row) for row in store.execute(query, (log, first))]
-    dated = [(note, clock.when(note.boot, note.uptime_ms)) for note in notes]
+    dated = [(note, calendar.when(note.boot, note.uptime_ms)) for note in notes]
     store.executemany(
         "UPDATE notes SET earliest_utc = ?, latest_utc = ? WHERE log = ? AND seq = ?",
         [(*when, log, note.seq) for note, when in dated],
