@@ -88,17 +88,21 @@ class Mosquitto:
 
 
 class Subscriber:
-    """It reconnects by itself."""
+    """It reconnects by itself. `receipt` makes its answer to each message."""
 
-    def __init__(self, port, topic="boltear/#", *, login=(), tls=None):
+    def __init__(self, port, topic="boltear/#", *, login=(), tls=None, receipt=None):
         self.messages = []
         subscribed = threading.Event()
         self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
         client.on_connect = lambda *_: client.subscribe(topic, qos=1)
         client.on_subscribe = lambda *_: subscribed.set()
-        client.on_message = lambda _c, _u, m: self.messages.append(
-            {"topic": m.topic, **json.loads(m.payload)}
-        )
+
+        @client.message_callback()
+        def take(_client, _data, message):
+            self.messages.append({"topic": message.topic, **json.loads(message.payload)})
+            if receipt:
+                client.publish("boltear/receipt", receipt(message.payload), qos=1)
+
         client.reconnect_delay_set(1, 2)
         if login:
             client.username_pw_set(*login)

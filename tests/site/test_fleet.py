@@ -42,6 +42,10 @@ def test_every_event_is_stored_once_and_every_alarm_arrives(tmp_path, db):
         bursts = [event for event in boltear.stored_events(db) if event.start_s > 10 and not event.cut_short]
         return Counter(event.node for event in bursts) == {name: 5 * count for name, count in plays.items()}
 
+    def printed():
+        whole_lines = (tmp_path / "rows").read_text().rpartition("\n")[0]
+        return [(row["node"], row["seq"]) for row in json_rows(whole_lines) if "seq" in row]
+
     def all_delivered():
         alarms = {message["id"]: message for message in subscriber.of_kind("alarm")}
         return Counter(alarm["node"] for alarm in alarms.values() if alarm["events"] == 5) == plays
@@ -74,6 +78,7 @@ def test_every_event_is_stored_once_and_every_alarm_arrives(tmp_path, db):
             replay(victims)
             wait_until(all_stored)
             wait_until(all_delivered)
+            wait_until(lambda: set(printed()) == {(e.node, e.seq) for e in boltear.stored_events(db)})
             process.terminate()
             assert process.wait(60) == 0
         logged = [event for joint in joints for event in own_log(joint)]
@@ -83,7 +88,5 @@ def test_every_event_is_stored_once_and_every_alarm_arrives(tmp_path, db):
     assert len(stored) == 5 * plays.total() + 3 and sum(event.cut_short for event in stored) == 3
     alarms = {alert.id for alert in boltear.stored_alerts(db) if alert.kind == "alarm"}
     assert alarms == {message["id"] for message in subscriber.of_kind("alarm")}
-    printed = [
-        (row["node"], row["seq"]) for row in json_rows((tmp_path / "rows").read_text()) if "seq" in row
-    ]
-    assert len(set(printed)) == len(printed) >= 100
+    # Only what the killed monitor had printed, but not yet marked as shown, can come twice.
+    assert len(printed()) - len(stored) <= 5 * 7

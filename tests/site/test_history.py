@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 
 from boltear import BoltearError, Filter, history_report, stored_events
 from boltear.site.activity import Spans
+from boltear.site.alerts import begin_silence
+from boltear.site.store import open_store
 from boltear.site.times import DAY_S
 from command import boltear as run
 from command import rows
@@ -151,8 +154,63 @@ def test_the_page_keeps_names_as_text(site, tmp_path):
     page = (tmp_path / "site.html").read_text(encoding="utf-8")
     assert "Warning" not in result.stderr
     assert page.count("<img") == 6 and "=&lt;b&gt;" in page and "<b>" not in page
-    run("events", "--db", site, "--report", site, status=1)
-    assert len(list(stored_events(site))) == 4
+
+
+def test_the_report_replaces_no_other_kind_of_file_and_says_so_first(site, tmp_path):
+    before = site.read_bytes()
+    result = run("events", "--db", tmp_path / "absent.db", "--report", site, status=1)
+    assert "is not a report" in result.stderr and site.read_bytes() == before
+
+
+def test_the_summary_names_a_node_that_has_gone_quiet(call_on, db):
+    nodes = [ScriptedNode(name, time.time() - 30 * DAY_S) for name in ("awake", "pulled", "silent")]
+    for node, days in zip(nodes, (30, 28, 29), strict=True):
+        node.listen(days * DAY_S)
+        call_on(node)
+    with open_store(db) as store:
+        begin_silence(store, "silent", node.identity.id, node.utc_s, node.utc_s + 60)
+    report = history_report(db)
+    assert report.verdict[1].startswith("Gone quiet, and may not be listening: silent (since ")
+    assert report.verdict[2] == "Nothing is known after the last contact: pulled (the last 48.0 h)."
+    assert "QUIET" in report.sections[0].parts[0].rows[2][3]
+    node.listen(DAY_S)
+    call_on(node)
+    assert "silent" not in str(history_report(db).verdict)
+
+
+@pytest.mark.parametrize(("dead_days", "share"), [(0, "100%"), (1, "50%")])
+def test_time_before_a_node_was_installed_is_no_downtime(node, call_on, db, dead_days, share):
+    node.fail("microphone dead")
+    node.listen(dead_days * DAY_S)
+    node.faults = ()
+    node.listen((2 - dead_days) * DAY_S)
+    call_on(node)
+    report = history_report(db, Filter.of(since="2025-12-01", until="2026-01-02"))
+    assert report.sections[0].parts[0].rows[0][4] == share
+    assert ("less than 90%" in str(report.verdict)) == bool(dead_days)
+    assert "start of their records: leg A (2026-01-01 00:00:00 UTC)" in report.verdict[-2]
+    earlier = history_report(db, Filter.of(since="2025-11-01", until="2025-12-01"))
+    assert earlier.verdict[0].startswith("No listening is known") and "90%" not in str(earlier.verdict)
+
+
+def test_nodes_that_share_a_name_are_told_apart(node, call_on, db):
+    twin = ScriptedNode("twin", node.utc_s)
+    twin.identity = replace(twin.identity, name="leg A")
+    twin.rattle(20)
+    call_on(node), call_on(twin)
+    report = history_report(db)
+    assert (
+        f"at leg A [{twin.identity.id}]" in report.verdict[0] and "2 nodes are called" in report.verdict[-2]
+    )
+    assert len({section.title for section in report.sections}) == 3
+    assert "2 nodes are called leg A" in run("events", "--db", db, "--node", "leg A").stderr
+
+
+def test_the_report_does_not_call_a_node_with_a_storage_fault_calm(node, call_on, db):
+    node.listen(100)
+    node.fail("storage")
+    call_on(node)
+    assert "storage fault" in history_report(db).verdict[0]
 
 
 @given(

@@ -2,6 +2,8 @@
 
 import io
 import socket
+import subprocess
+import sys
 
 import pytest
 from rich.console import Console
@@ -10,7 +12,7 @@ import boltear
 from boltear.cli.live import Screen
 from boltear.site.monitor import NodeView
 from boltear.site.store import open_store
-from command import running, wait_until
+from command import COMMAND, running, wait_until
 from scripted_node import ScriptedNode
 from site_rig import Joint, write_scene
 
@@ -112,3 +114,44 @@ def test_rows_are_written_while_the_monitor_runs(tmp_path, db, row_format):
         wait_until(lambda: "leg A" in log.read_text())
         monitor.terminate()
         assert monitor.wait(60) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_what_a_monitor_could_not_show_is_told_again(tmp_path, db):
+    with Joint(tmp_path, "a").start(write_scene(tmp_path / "scene.wav", 13, [(1, 12)])) as joint:
+        with boltear.connect(joint.port) as node:
+            node.sync()
+        command = [*COMMAND, "monitor", "--port", joint.port, "--db", db]
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 1 and done.stderr.startswith("error: Cannot write the output")
+        with running("monitor", "--port", joint.port, "--db", db) as process:
+            process.stdout.readline()  # as `| head -1` does
+            process.stdout.close()
+            assert process.wait(60) == 1
+        found = boltear.pull(joint.port, db, shown=False)
+        assert len(found.events) == len(found.alerts) == 1
+    with boltear.Monitor([joint.port], db) as monitor:  # though the node has gone
+        assert monitor.news(60) == found.alerts
+    with boltear.Monitor([joint.port], db) as monitor:
+        assert monitor.news(0) == []
+
+
+def test_news_that_waits_for_its_reader_is_told_once(tmp_path, db, monkeypatch):
+    monkeypatch.setattr("boltear.site.monitor._STORE_EVERY_S", 0)
+    sound, twin = write_scene(tmp_path / "scene.wav", 13, [(1, 12)]), tmp_path / "twin"
+    twin.mkdir()
+    with Joint(tmp_path, "a").start(sound) as joint, Joint(twin, "a").start() as namesake:
+        with boltear.connect(joint.port) as node:
+            node.sync()
+        with boltear.Monitor([joint.port, namesake.port], db) as monitor:
+            contacts = set()
+            wait_until(
+                lambda: (
+                    contacts.update(n.contact_utc for n in boltear.known_nodes(db) if n.port == joint.port)
+                    or len(contacts) > 4
+                )
+            )
+            assert [getattr(item, "kind", "event") for item in monitor.news(0)] == ["event", "alarm"]
+            wait_until(lambda: "2 nodes are called a" in monitor.problems.get(joint.port, ""))
+        assert not boltear.pull(joint.port, db).alerts

@@ -3,10 +3,13 @@
 import json
 import ssl
 import subprocess
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from boltear import BoltearError, Broker, send_alerts
+from boltear.site import mqtt
 from boltear.site.mqtt import Courier
 from boltear.site.store import open_store
 from boltear.site.store.alerts import outbox
@@ -81,10 +84,109 @@ def test_each_alert_is_tried_even_if_older_ones_found_no_subscriber(tmp_path, al
         courier._publish = lambda topic, text: sent.append(json.loads(text)["id"]) or publish(topic, text)
         assert len(courier.deliver()) == 3
         courier.deliver()
-        assert [each for each in sent if each in alarms] == [*alarms, alarms[0]]
+        assert [each for each in sent if each in alarms] == alarms * 2
         with Subscriber(server.port) as subscriber:
             wait_until(lambda: not courier.deliver() and len(subscriber.messages) == 5)
     assert [message["id"] for message in subscriber.messages if message["node"] == "a"] == alarms
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Its `ahead_s` moves the courier's time on."""
+    clock = SimpleNamespace(ahead_s=0)
+    clock.time = lambda: time.time() + clock.ahead_s
+    clock.monotonic = lambda: time.monotonic() + clock.ahead_s
+    for module in "boltear.site.mqtt", "boltear.site.store.alerts":
+        monkeypatch.setattr(f"{module}.time", clock)
+    return clock
+
+
+@pytest.fixture
+def published(monkeypatch):
+    """The kind of each message that a courier sends."""
+    kinds, publish = [], Courier._publish
+
+    def noted(self, topic, payload, retain=False):
+        kinds.append(json.loads(payload)["kind"])
+        return publish(self, topic, payload, retain)
+
+    monkeypatch.setattr(Courier, "_publish", noted)
+    return kinds
+
+
+@pytest.mark.system
+def test_repeats_grow_rare_but_a_new_subscriber_gets_the_alarm(tmp_path, alarmed, clock, published):
+    """To the gateway, mosquitto without a subscriber is the same as EMQX with a rule."""
+    with Mosquitto(tmp_path) as server, open_store(alarmed) as store:
+        for hour in range(24):  # the count outlasts a connection
+            with Courier(Broker.from_url(server.url), store, announce=True) as courier:
+                for second in range(0, 3600, 600 if hour else 5):
+                    clock.ahead_s = 3600 * hour + second
+                    assert "--mqtt-proof broker" in str(courier.deliver())
+        assert 9 <= published.count("alarm") <= 11
+        with Courier(Broker.from_url(server.url), store, announce=True) as courier:
+            assert courier.deliver()
+            with Subscriber(server.port) as subscriber:
+                clock.ahead_s += 30
+                assert not courier.deliver()
+                assert wait_until(lambda: subscriber.of_kind("alarm"))
+
+
+@pytest.mark.system
+def test_the_brokers_word_can_be_enough(tmp_path, alarmed):
+    with Mosquitto(tmp_path) as server:
+        send_alerts(Broker.from_url(server.url, proof="broker"), alarmed)
+    assert waiting(alarmed) == []
+
+
+@pytest.mark.system
+def test_an_alarm_sent_just_after_an_outage_is_sent_once_more(
+    tmp_path, alarmed, clock, published, monkeypatch
+):
+    monkeypatch.setattr(mqtt, "_NO_SUBSCRIBERS", None)  # as with VerneMQ, which never says so
+    with (
+        Mosquitto(tmp_path) as server,
+        open_store(alarmed) as store,
+        Courier(Broker.from_url(server.url), store, after_outage=True) as courier,
+    ):
+        assert not courier.deliver() and not courier.deliver()
+        with Subscriber(server.port) as subscriber:
+            clock.ahead_s = 120
+            courier.deliver()
+            assert wait_until(lambda: subscriber.of_kind("alarm"))
+    assert published.count("alarm") == 2 and waiting(alarmed) == []
+
+
+@pytest.mark.system
+def test_a_receipt_proves_delivery(tmp_path, alarmed, monkeypatch):
+    with Mosquitto(tmp_path) as server:
+        broker = Broker.from_url(server.url, proof="receipt")
+        with (
+            monkeypatch.context() as patch,
+            Subscriber(server.port, "boltear/+/+", receipt=lambda _: "[junk"),
+        ):
+            patch.setattr(mqtt, "_RECEIPT_S", 0.1)
+            with pytest.raises(BoltearError, match="no receipt has come"):
+                send_alerts(broker, alarmed)
+        assert waiting(alarmed) == ["alarm", "fault"]
+        with Subscriber(server.port, "boltear/+/+", receipt=lambda payload: payload):
+            send_alerts(broker, alarmed)
+    assert waiting(alarmed) == []
+
+
+@pytest.mark.system
+def test_a_broker_that_retains_nothing_still_gets_alerts_and_presence(tmp_path, alarmed):
+    with (
+        Mosquitto(tmp_path, "allow_anonymous true", "retain_available false") as server,
+        Subscriber(server.port) as subscriber,
+    ):
+        with (
+            open_store(alarmed) as store,
+            Courier(Broker.from_url(server.url), store, announce=True) as courier,
+        ):
+            courier.deliver()
+        wait_until(lambda: subscriber.of_kind("offline"))
+    assert [message["kind"] for message in subscriber.messages] == ["online", "alarm", "fault", "offline"]
 
 
 @pytest.mark.system

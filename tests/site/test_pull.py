@@ -1,10 +1,17 @@
 """`pull` from the real node code, over a real serial port."""
 
+import csv
+import os
 import shutil
+import subprocess
+import sys
+
+import pytest
 
 import boltear
+from boltear.cli import site as cli
+from command import COMMAND, json_rows, rows, wait_until
 from command import boltear as run
-from command import json_rows, rows, wait_until
 from site_rig import Joint, write_scene
 from tiny_sound import tiny_model
 
@@ -63,3 +70,43 @@ def test_an_update_is_no_gap_but_a_reformat_is(tmp_path, db):
 def test_a_missing_port_is_a_failure_that_makes_no_store(tmp_path, db):
     result = run("pull", "--port", tmp_path / "no port", "--db", db, status=1)
     assert "no port: cannot open" in result.stderr and not db.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_an_alarm_is_told_until_it_has_been_shown(tmp_path, db, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    with Joint(tmp_path, "Łódź-1").start(write_scene(tmp_path / "scene.wav", 13, [(1, 12)])) as joint:
+        command = [*COMMAND, "pull", "--port", joint.port, "--db", db]
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 1 and "ALARM" in done.stderr
+        assert done.stderr.endswith("(No space left on device). Send it elsewhere.\n")
+
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            process.stdout.readline()  # as `2>&1 | head -1` does
+            process.stdout.close()
+        assert process.returncode == 1
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(cli, "print_rows", interrupted)  # Ctrl-C, while a pager holds up the rows
+            cli.pull([joint.port], db)
+
+        done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+        name = "Łódź-1".encode("cp1252", "backslashreplace")
+        assert done.returncode == 0 and name in done.stdout and b"ALARM: " + name in done.stderr
+        again = boltear.pull(joint.port, db)
+    assert not (again.events or again.alerts)
+
+
+def test_every_port_is_pulled_and_reported(tmp_path, db):
+    sound = write_scene(tmp_path / "scene.wav", 3, [(1, 2)])
+    with Joint(tmp_path, "a").start(sound) as a, Joint(tmp_path, "b").start(sound) as b:
+        ports = [f"--port={port}" for port in (a.port, tmp_path / "no port", b.port, a.port)]
+        result = run("pull", *ports, "--db", db, "--format", "csv", status=1)
+        assert not boltear.pull(b.port, db).events
+    assert [row["node"] for row in csv.DictReader(result.stdout.splitlines())] == ["a", "b"]
+    assert all(
+        words in result.stderr for words in ("a: 1 new event", "b: 1 new event", "no port: cannot open")
+    )

@@ -1,9 +1,11 @@
 """The store's file: its format, and several programs at once."""
 
+import os
 import shutil
 import sqlite3
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -27,14 +29,68 @@ def test_reading_never_makes_a_store(db):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda path: execute(path, "CREATE TABLE recipes (name)"), lambda path: path.write_text("hello" * 99)],
+    [
+        lambda path: execute(path, "CREATE TABLE recipes (name)"),
+        lambda path: execute(path, "PRAGMA application_id = 7"),
+        lambda path: execute(path, "PRAGMA user_version = 1"),
+        lambda path: (execute(path, "CREATE TABLE t (x)"), execute(path, "DROP TABLE t")),
+        lambda path: path.write_text("hello" * 99),
+        lambda path: path.write_text("hi"),
+        lambda path: path.write_text("7"),
+        lambda path: path.write_bytes(bytes(8192)),
+    ],
 )
 def test_someone_elses_file_is_left_alone(node, call_on, db, make):
     make(db)
     before = db.read_bytes()
-    with pytest.raises(BoltearError, match=r"site\.db: .*another --db"):
-        call_on(node)
-    assert db.read_bytes() == before
+    for use in lambda: call_on(node), lambda: stored_events(db):
+        with pytest.raises(BoltearError, match=r"site\.db: this is not a boltear store"):
+            use()
+    assert db.read_bytes() == before and list(db.parent.iterdir()) == [db]
+
+
+def test_a_folder_is_no_store(node, call_on, tmp_path):
+    with pytest.raises(BoltearError, match="not a boltear store"):
+        call_on(node, tmp_path)
+
+
+def test_a_copy_without_the_wal_of_a_store_in_use_is_whole(node, db, tmp_path):
+    with open_store(db, create=True) as store:
+        for count in 1, 2:
+            node.rattle(1)
+            visit(node, store)
+            assert len(list(stored_events(shutil.copy(db, tmp_path / f"{count}.db")))) == count
+
+
+@contextmanager
+def read_only(*files):
+    """Copies in a folder that this process cannot write to, even if it was root."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            os.chmod(shutil.copy(file, folder), 0o444)
+        os.chmod(folder, 0o555)
+        user = os.geteuid()
+        os.seteuid(user or 65534)
+        try:
+            assert not os.access(folder, os.W_OK, effective_ids=True)
+            yield Path(folder)
+        finally:
+            os.seteuid(user)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@pytest.mark.parametrize(("endings", "count"), [([""], 1), (["", "-wal"], 2), (["", "-wal", "-shm"], 2)])
+def test_a_store_in_a_read_only_folder_is_read_with_its_wal(node, call_on, db, endings, count):
+    node.rattle(1)
+    call_on(node)
+    with open_store(db) as store:
+        store.execute("PRAGMA wal_autocheckpoint = 0")
+        node.rattle(1)
+        visit(node, store)
+        with read_only(*(f"{db}{ending}" for ending in endings)) as folder:
+            assert len(list(stored_events(folder / db.name))) == count
+            with pytest.raises(BoltearError, match="can be written"):
+                call_on(node, folder / db.name)
 
 
 def test_a_newer_format_is_refused(node, call_on, db):

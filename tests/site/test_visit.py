@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -13,6 +14,7 @@ from boltear.site.store.arrivals import Missing
 from boltear.site.store.database import StoreError
 from boltear.site.times import DAY_S
 from boltear.site.visit import visit
+from scripted_node import ScriptedNode
 
 
 def rattles(node, number, apart_s=3600):
@@ -203,3 +205,46 @@ def test_what_a_cut_off_visit_stored_is_reported_even_after_a_wipe(node, call_on
     node.wipe()
     found = call_on(node)
     assert len(found.events) == 50 and [alert.kind for alert in found.alerts] == ["alarm"]
+
+
+def test_news_is_told_again_until_it_has_been_shown(node, call_on, db):
+    node.listen(1)
+    call_on(node)
+    rattles(node, 8, apart_s=10)
+    node.fail("watchdog", lasts=False)
+    node.reboot(5000)
+    node.oldest["events"] = 2
+    first = call_on(node, shown=False)
+    assert [alert.kind for alert in first.alerts] == ["alarm", "fault", "lost"]
+    assert first.missing and first.coverage.power_cuts == 1
+    assert call_on(node, shown=False) == first
+    rattles(node, 1)
+    assert len(call_on(node, shown=False).events) == 7
+    first.mark_shown(db)  # which covers nothing that came after it
+    last = call_on(node)
+    assert [event.seq for event in last.events] == [8] and not (last.alerts or last.has_gap)
+    assert last.coverage.listened_s == 3601 and len(stored_alerts(db)) == 3
+
+
+@pytest.mark.parametrize(("unsaved", "fault"), [(1, True), (1, False), (0, True)])
+def test_a_node_that_cannot_save_is_not_called_calm(node, call_on, unsaved, fault):
+    """A runtime from the release has the fault, but does not count what waits."""
+    node.listen(100)
+    node.unsaved_events = unsaved
+    if fault:
+        node.fail("storage")
+    for _ in range(2):
+        node.listen(100)
+        text = " ".join(call_on(node).sentences())
+        assert "no rattle" not in text and ("1 event that it has not saved" in text) == bool(unsaved)
+
+
+def test_a_shared_name_is_pointed_out_until_one_is_renamed(node, call_on):
+    twin = ScriptedNode("twin", node.utc_s)
+    twin.identity = replace(twin.identity, name="leg A")
+    assert call_on(node).shared_name is None
+    assert (
+        f"called leg A: hardware ids {node.identity.id}, {twin.identity.id}" in call_on(twin).sentences()[-1]
+    )
+    twin.identity = replace(twin.identity, name="leg B")
+    assert call_on(twin).shared_name is None

@@ -93,7 +93,8 @@ def show(monitor: Monitor, db: Path) -> None:
         while True:
             # The broker's problem comes first: the table already shows the nodes'.
             problems = sorted(monitor.problems.items(), key=lambda item: item[0] != str(monitor.broker))
-            view = screen.render(title, monitor.nodes, [text for _, text in problems], console.height)
+            texts = list(dict.fromkeys(text for _, text in problems))
+            view = screen.render(title, monitor.nodes, texts, console.height)
             live.update(view, refresh=True)
             time.sleep(0.25)
             for item in monitor.news(timeout_s=0):

@@ -2,20 +2,30 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 import boltear
 from boltear.cli.node import BaudOption
-from boltear.cli.options import FormatOption, PortOption
+from boltear.cli.options import FormatOption
 from boltear.cli.rows import RowFormat, print_rows
-from boltear.cli.terminal import FAULT_OR_GAP, TerminalProgress, printable, say, stop_as_on_ctrl_c
+from boltear.cli.terminal import (
+    FAULT_OR_GAP,
+    TerminalProgress,
+    check_reader_stayed,
+    exit_if_refused,
+    printable,
+    printing,
+    say,
+    stop_as_on_ctrl_c,
+)
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
+from boltear.outputs import REPORT, check_output
 from boltear.progress import SILENT
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
 from boltear.site.store import DEFAULT_STORE
@@ -50,11 +60,18 @@ MqttUrl = Annotated[
 MqttCa = Annotated[Path | None, Option(metavar="PEM", help="The authority that signed the broker.")]
 MqttCert = Annotated[Path | None, Option(metavar="PEM", help="This machine's certificate, if asked for.")]
 MqttKey = Annotated[Path | None, Option(metavar="PEM", help="Its key, if in a file of its own.")]
+MqttProof = Annotated[
+    Literal["subscriber", "broker", "receipt"] | None,
+    Option(help="Who must have taken an alert before it counts as sent. Default: subscriber."),
+]
 
 
 @commands.command()
 def pull(
-    port: PortOption = None,
+    ports: Annotated[
+        list[str] | None,
+        Option("--port", help="A serial port or URL. Repeat it for more nodes. Optional with one board."),
+    ] = None,
     db: DbOption = DEFAULT_STORE,
     row_format: FormatOption = "table",
     baud: BaudOption = DEFAULT_BAUD,
@@ -66,18 +83,25 @@ def pull(
     mqtt_ca: MqttCa = None,
     mqtt_cert: MqttCert = None,
     mqtt_key: MqttKey = None,
+    mqtt_proof: MqttProof = None,
 ) -> None:
-    """Store and print a node's new events. Exits with 3 if it had a fault or a gap."""
+    """Store and print nodes' new events. Exits with 3 if one had a fault or a gap."""
     rule = AlarmRule(alarm_seconds, alarm_events, alarm_window, alarm_rearm)
-    broker = _broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key)
-    with TerminalProgress() as progress:
-        visit = boltear.pull(port, db, rule=rule, baud=baud, progress=progress)
-    _print_events(visit.events, row_format)
-    for sentence in visit.sentences():
-        say(printable(sentence))
-    if broker:
-        boltear.send_alerts(broker, db, progress=progress)
-    if visit.has_fault or visit.has_gap:
+    broker = _broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key, mqtt_proof)
+    visits: dict[str, boltear.Visit] = {}  # by node, which may answer under two names for its port
+    errors: list[str] = []
+    for port in dict.fromkeys(ports or [""]):
+        with _noting(errors), TerminalProgress() as progress:
+            visit = boltear.pull(port or None, db, rule=rule, baud=baud, progress=progress, shown=False)
+            visits[visit.status.identity.id] = visit
+    if visits:
+        if broker:  # first, so that no pager or full disk holds up an alarm
+            with _noting(errors):
+                boltear.send_alerts(broker, db, progress=TerminalProgress())
+        with _noting(errors):
+            _show_visits(list(visits.values()), db, row_format)
+    exit_if_refused(dict.fromkeys(errors))
+    if any(visit.has_fault or visit.has_gap for visit in visits.values()):
         raise typer.Exit(FAULT_OR_GAP)
 
 
@@ -100,6 +124,7 @@ def monitor(
     mqtt_ca: MqttCa = None,
     mqtt_cert: MqttCert = None,
     mqtt_key: MqttKey = None,
+    mqtt_proof: MqttProof = None,
 ) -> None:
     """Follow nodes until interrupted: show them live, store their events and raise alarms."""
     live = sys.stdout.isatty() and not row_format
@@ -107,13 +132,13 @@ def monitor(
         ports or (),
         db,
         rule=AlarmRule(alarm_seconds, alarm_events, alarm_window, alarm_rearm),
-        broker=_broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key),
+        broker=_broker(mqtt, mqtt_ca, mqtt_cert, mqtt_key, mqtt_proof),
         quiet_after_s=quiet_after,
         baud=baud,
         progress=SILENT if live else TerminalProgress(),
     )
     stop_as_on_ctrl_c()
-    with suppress(KeyboardInterrupt), watch:
+    with suppress(KeyboardInterrupt), watch, printing():
         if live:
             from boltear.cli.live import show
 
@@ -146,11 +171,10 @@ def events(
     """List stored events. One whose time is only bounded is listed if it may lie in the period."""
     only = boltear.Filter.of(node or (), label or (), since, until)
     if report:
-        if report.exists() and db.exists() and report.samefile(db):
-            raise BoltearError(f"{report}: this is the store itself. Give --report another file.")
-        findings = boltear.history_report(db, only)
-        findings.save(report)
-        say("\n".join([*map(printable, findings.verdict), f"Report: {report}"]))
+        check_output(report, REPORT)
+        page = boltear.history_report(db, only)
+        page.save(report)
+        say("\n".join([*map(printable, page.verdict), f"Report: {report}"]))
     elif alerts:
         _print_alerts(boltear.stored_alerts(db, only)[-last if last else 0 :], row_format)
     else:
@@ -164,12 +188,38 @@ def events(
             say(f"note: these are the last {_TABLE_ROWS:,}. For more, give --last, or --format csv or jsonl.")
 
 
-def _broker(url: str | None, ca: Path | None, cert: Path | None, key: Path | None) -> "Broker | None":
-    if url is None and (ca or cert or key):
+def _broker(
+    url: str | None, ca: Path | None, cert: Path | None, key: Path | None, proof: MqttProof
+) -> "Broker | None":
+    if url is None and (ca or cert or key or proof):
         raise BoltearError("The --mqtt-* options need a broker. Add --mqtt mqtts://HOST.")
-    return None if url is None else boltear.Broker.from_url(url, ca=ca, cert=cert, key=key)
+    if url is None:
+        return None
+    return boltear.Broker.from_url(url, ca=ca, cert=cert, key=key, proof=proof or "subscriber")
 
 
+@contextmanager
+def _noting(errors: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except BoltearError as error:
+        errors.append(str(error))
+
+
+def _show_visits(visits: list["boltear.Visit"], db: Path, row_format: RowFormat) -> None:
+    """Unless all of it gets out, the next pull tells it again."""
+    try:
+        _print_events((event for visit in visits for event in visit.events), row_format)
+    finally:
+        for visit in visits:
+            say("\n".join(map(printable, visit.sentences())))
+    if any(visit.events or visit.alerts or visit.has_gap for visit in visits):
+        check_reader_stayed()
+    for visit in visits:
+        visit.mark_shown(db)
+
+
+@printing()
 def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None:
     columns = _EVENT_COLUMNS + _DOUBT_COLUMNS
     if row_format == "table":  # a person sees these columns only when they say something
@@ -179,6 +229,7 @@ def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None
     print_rows((event.row() for event in found), columns, row_format)
 
 
+@printing()
 def _print_alerts(found: list["boltear.Alert"], row_format: RowFormat) -> None:
     bounded = row_format != "table" or any(not alert.when.is_known for alert in found)
     columns = ["node", "kind", "time", *_BOUND_COLUMNS * bounded, "message"]
@@ -187,5 +238,7 @@ def _print_alerts(found: list["boltear.Alert"], row_format: RowFormat) -> None:
 
 def _news(watch: "boltear.Monitor") -> Iterator["StoredEvent | boltear.Alert"]:
     while True:
-        sys.stdout.flush()  # a pipe's reader gets each row before the wait for the next
-        yield from watch.news(timeout_s=0.5)  # on Windows, an endless wait would not hear Ctrl-C
+        sys.stdout.flush()  # a pipe's reader gets the CSV's header before the wait
+        if news := watch.news(timeout_s=0.5):  # on Windows, an endless wait would not hear Ctrl-C
+            yield from news
+            check_reader_stayed()  # the next call marks them as shown

@@ -1,18 +1,25 @@
 """Messages and progress on stderr, and how a command ends."""
 
+import io
+import os
+import select
 import signal
+import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 import typer
 
+from boltear.errors import BoltearError
 from boltear.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
 FAULT_OR_GAP = 3  # an exit status; 1 is a failure, and 2 a mistake in the arguments
+_READER_MS = 200  # for `head` to take its lines and leave
 
 
 def printable(text: str) -> str:
@@ -22,6 +29,33 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Characters that stdout cannot encode are spelt out, and a failure to write is a clear error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it again
+        raise BoltearError(f"Cannot write the output ({error.strerror}). Send it elsewhere.") from error
+
+
+def check_reader_stayed() -> None:
+    """A pipe takes a short output whole, even if its reader then leaves without showing it all."""
+    sys.stdout.flush()
+    if sys.platform != "win32":
+        pipes = [fd for fd in (1, 2) if stat.S_ISFIFO(os.fstat(fd).st_mode)]
+        hang_ups = select.poll()
+        for fd in pipes:
+            hang_ups.register(fd, select.POLLHUP)
+        if pipes and hang_ups.poll(_READER_MS):
+            raise BrokenPipeError
 
 
 def exit_if_refused(errors: Iterable[str | None]) -> None:

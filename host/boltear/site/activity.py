@@ -1,6 +1,5 @@
 """Add up one node's listening and rattling over a period, as far as their times are known."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +9,7 @@ import numpy as np
 from boltear.site.store import Store
 from boltear.site.store.events import Filter, event_spans, labels_heard, rattling_s
 from boltear.site.store.nodes import KnownNode
-from boltear.site.store.summaries import summary_spans
+from boltear.site.store.summaries import first_listening_utc, summary_spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,7 @@ class Spans:
 @dataclass(frozen=True, eq=False)
 class Activity:
     node: KnownNode
-    since_utc: float  # the filter's, or else the start of the node's history
+    since_utc: float  # the filter's, or when the node began listening if that is later
     until_utc: float
     events: Spans
     listening: Spans  # a summary each
@@ -77,9 +76,12 @@ class Activity:
     unlisted_s: float  # rattling in or near the period that no stored event accounts for
 
     @property
+    def period_s(self) -> float:
+        return max(0, self.until_utc - self.since_utc)
+
+    @property
     def listened_share(self) -> float:
-        period_s = self.until_utc - self.since_utc
-        return min(1, self.listened_s / period_s) if period_s > 0 else 0
+        return min(1, self.listened_s / self.period_s) if self.period_s else 0
 
     @property
     def unvisited_s(self) -> float:
@@ -95,11 +97,13 @@ def node_activity(store: Store, node: KnownNode, only: Filter, now_utc: float) -
     )
     rattling = Spans(*summaries[[0, 1, 2, 4], : None if whole else 0])
     starts = summaries[:2]
-    began_utc = starts[np.isfinite(starts)].min(initial=node.contact_utc)
+    began_utc = first_listening_utc(store, node.id) or starts[np.isfinite(starts)].min(
+        initial=node.contact_utc
+    )
     until_utc = min(only.until_utc, max(now_utc, node.contact_utc))
     return Activity(
         node,
-        only.since_utc if math.isfinite(only.since_utc) else min(began_utc, until_utc),
+        max(only.since_utc, min(began_utc, until_utc)),
         until_utc,
         Spans(*_columns(event_spans(store, only, node.id), 4)),
         listening,

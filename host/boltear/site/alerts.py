@@ -1,6 +1,6 @@
 """Decide which news is worth an alert, and raise each once. A raised alert is in the store's outbox."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict
 
@@ -22,18 +22,18 @@ class LogAlerts:
         self._calendar = Calendar(store, arrivals.log)
         self._is_current = arrivals.epoch == status.identity.epoch
 
-    def alarms(self, rule: AlarmRule) -> Iterator[Alert]:
+    def raise_alarms(self, rule: AlarmRule) -> None:
         episode = Episode(**recall(self._store, "episode", self._arrivals.log) or {})
         for event, span_ms in zip(self._arrivals.events, self._arrivals.spans_ms, strict=True):
-            yield from self._hear(episode, *span_ms, event.label, rule)
+            self._hear(episode, *span_ms, event.label, rule)
         # A rattle that never stops is never logged. It is tried on a copy, as it will come again if it ends.
         if self._is_current and (ongoing := self._status.event):
             copy = deepcopy(episode)
-            yield from self._hear(copy, ongoing.boot, ongoing.start_ms, ongoing.end_ms, ongoing.label, rule)
+            self._hear(copy, ongoing.boot, ongoing.start_ms, ongoing.end_ms, ongoing.label, rule)
             episode.alarmed = copy.alarmed
         remember(self._store, "episode", self._arrivals.log, asdict(episode))
 
-    def faults(self, earlier: Sequence[str]) -> Iterator[Alert]:
+    def raise_faults(self, earlier: Sequence[str]) -> None:
         """`earlier` are the faults at the last visit. A fault shows in the status before it is in the log."""
         anchor = self._status.anchor
         now, present = [anchor.boot, anchor.uptime_ms], self._status.faults if self._is_current else ()
@@ -53,24 +53,20 @@ class LogAlerts:
                 message += f" ({note.detail})" if note.detail else ""
                 message += f", the last of {len(notes)} times" if len(notes) > 1 else ""
             told[kind] = now
-            yield self._raise("fault", [kind, *key], when, message, fault=kind, present=kind in present)
+            self._raise("fault", [kind, *key], when, message, fault=kind, present=kind in present)
         for over in earlier if self._is_current else ():
             if over not in present:
-                yield self._raise(
-                    "recovered", [over, *now], When.at(anchor.utc_s), f"over: {over}", fault=over
-                )
+                self._raise("recovered", [over, *now], When.at(anchor.utc_s), f"over: {over}", fault=over)
         remember(self._store, "faults_told", self._arrivals.log, told)
 
-    def losses(self) -> Iterator[Alert]:
+    def raise_losses(self) -> None:
         for missing in self._arrivals.missing:
             message = f"the node no longer holds {missing}: its log overflowed, or they were damaged"
-            yield self._raise(
-                "lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict()
-            )
+            self._raise("lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict())
 
     def _hear(
         self, episode: Episode, boot: int, start_ms: int, end_ms: int, label: str, rule: AlarmRule
-    ) -> Iterator[Alert]:
+    ) -> None:
         if boot != episode.boot:
             # The longest that the silence can have been: in doubt, a second alarm is better than none.
             ended_ms = round(episode.recent_ms[-1][1]) if episode.recent_ms else 0
@@ -79,35 +75,29 @@ class LogAlerts:
         if met := episode.hear(start_ms, end_ms, rule):
             message = f"{duration_text(met.rattle_s)} of {label} in {count_text(met.events, 'event')}"
             details = {"label": label, "events": met.events, "rattle_s": round(met.rattle_s, 3)}
-            yield self._raise(
-                "alarm", met.episode, self._calendar.when(boot, met.uptime_ms), message, **details
-            )
+            self._raise("alarm", met.episode, self._calendar.when(boot, met.uptime_ms), message, **details)
 
     def _raise(
         self, kind: AlertKind, key: Sequence[object], when: When, message: str, **details: object
-    ) -> Alert:
+    ) -> None:
         who = self._status.identity
         parts = ":".join(map(str, [who.id, self._arrivals.epoch, kind, *key]))
-        return keep(
-            self._store, Alert(parts.replace(" ", "-"), kind, who.name, who.id, when, message, details)
-        )
+        keep(self._store, Alert(parts.replace(" ", "-"), kind, who.name, who.id, when, message, details))
 
 
-def begin_silence(
-    store: Store, name: str, node_id: str | None, since_utc: float, now_utc: float
-) -> list[Alert]:
+def begin_silence(store: Store, name: str, node_id: str | None, since_utc: float, now_utc: float) -> None:
     """Once, however often the monitor restarts. Without a `node_id`, `name` is a port that never had one."""
     if not open_silence(store, node_id or name, since_utc):
-        return []
+        return
     message = f"no answer since {moment_text(since_utc)}: it may not be listening"
     key = f"{node_id or gateway_id(store) + ':' + name}:quiet:{since_utc:.3f}"
-    return [keep(store, Alert(key, "quiet", name, node_id, When.at(now_utc), message))]
+    keep(store, Alert(key, "quiet", name, node_id, When.at(now_utc), message))
 
 
-def end_silence(store: Store, status: Status, port: str) -> list[Alert]:
+def end_silence(store: Store, status: Status, port: str) -> None:
     who, now_utc = status.identity, status.anchor.utc_s
     if (since_utc := close_silence(store, who.id, port)) is None:
-        return []
+        return
     message = f"answers again after {duration_text(max(0, now_utc - since_utc))}"
     key, details = f"{who.id}:recovered:{since_utc:.3f}", {"fault": "quiet"}
-    return [keep(store, Alert(key, "recovered", who.name, who.id, When.at(now_utc), message, details))]
+    keep(store, Alert(key, "recovered", who.name, who.id, When.at(now_utc), message, details))

@@ -4,7 +4,7 @@ import os
 import ssl
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Self
+from typing import Literal, Self, get_args
 from urllib.parse import unquote, urlsplit
 
 from boltear.errors import BoltearError
@@ -18,6 +18,10 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 File = str | PathLike[str]
 
+# What takes an alert out of the outbox: the broker's acknowledgement unless it says that nobody subscribes,
+# any acknowledgement, or a receipt from whoever got the alert.
+Proof = Literal["subscriber", "broker", "receipt"]
+
 
 @dataclass(frozen=True)
 class Broker:
@@ -27,6 +31,7 @@ class Broker:
     tls: ssl.SSLContext | None = field(default=None, repr=False)
     username: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
+    proof: Proof = "subscriber"
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
@@ -34,18 +39,28 @@ class Broker:
 
     @classmethod
     def from_url(
-        cls, url: str, *, ca: File | None = None, cert: File | None = None, key: File | None = None
+        cls,
+        url: str,
+        *,
+        ca: File | None = None,
+        cert: File | None = None,
+        key: File | None = None,
+        proof: Proof = "subscriber",
     ) -> Self:
         """`url` is mqtt[s]://HOST[:PORT][/PREFIX]. The user name and password come from the environment.
 
         `ca` replaces the system's authorities; `cert` and `key` are this machine's own. All are PEM files.
         """
         scheme, host, port, prefix = _split(url)
+        if proof not in get_args(Proof):
+            raise BoltearError(
+                f"{proof!r} is no proof of delivery. Choose from {', '.join(get_args(Proof))}."
+            )
         username, password = (os.environ.get(name) or None for name in (USERNAME_VARIABLE, PASSWORD_VARIABLE))
         if password and not username:
             raise BoltearError(f"{PASSWORD_VARIABLE} is set, but {USERNAME_VARIABLE} is not. Set both.")
         if scheme == "mqtts":
-            return cls(host, port, prefix, _tls_context(ca, cert, key), username, password)
+            return cls(host, port, prefix, _tls_context(ca, cert, key), username, password, proof)
         if ca or cert or key:
             raise BoltearError(f"mqtt://{host} does not use TLS, so it takes no certificates. Use mqtts://.")
         if password and host not in _THIS_MACHINE and os.environ.get(CLEARTEXT_VARIABLE) != "1":
@@ -53,7 +68,7 @@ class Broker:
                 f"mqtt://{host} would send the password unencrypted. Use mqtts://, or on a network that "
                 f"you trust set {CLEARTEXT_VARIABLE}=1."
             )
-        return cls(host, port, prefix, None, username, password)
+        return cls(host, port, prefix, None, username, password, proof)
 
 
 def _split(url: str) -> tuple[str, str, int, str]:

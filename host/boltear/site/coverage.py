@@ -1,13 +1,14 @@
 """How much of the time since a store's last visit the node really listened."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from boltear.link import Status
 from boltear.site.store import Store
-from boltear.site.store.arrivals import Arrivals
 from boltear.site.store.dating import Calendar
-from boltear.site.store.nodes import recall, remember
-from boltear.site.store.summaries import first_listening_boot, summary_totals
+from boltear.site.store.news import unshown_power_cuts
+from boltear.site.store.nodes import recall
+from boltear.site.store.summaries import summary_totals
 from boltear.site.times import count_text, duration_text, moment_text, share_text
 
 _GRACE_S = 30  # an update, with its reboots, takes less
@@ -59,12 +60,11 @@ class Coverage:
         return lines
 
 
-def close_period(store: Store, status: Status, arrivals: Arrivals) -> Coverage:
-    """The coverage since the last visit. The next period starts now."""
-    node, log, now = status.identity.id, arrivals.log, status.anchor
+def measure_coverage(store: Store, log: int, status: Status) -> tuple[Coverage, dict[str, Any]]:
+    """The coverage since the last visit that was shown, and where the next one starts once this one is."""
+    node, now = status.identity.id, status.anchor
     totals, last = summary_totals(store, node), recall(store, "last_visit", node)
     visit = {"log": log, "boot": now.boot, "uptime_ms": now.uptime_ms, "utc": now.utc_s, "totals": totals}
-    remember(store, "last_visit", node, visit)
     if not last:
         period_s = Calendar(store, log).age_s(now)
     elif (last["log"], last["boot"]) == (log, now.boot):
@@ -83,13 +83,6 @@ def close_period(store: Store, status: Status, arrivals: Arrivals) -> Coverage:
         dropped_s,
         deaf_s,
         off_s=max(0, period_s - on_s),
-        power_cuts=_power_cuts(store, log, arrivals),
+        power_cuts=unshown_power_cuts(store, log),
         wiped=bool(last and last["log"] != log),
-    )
-
-
-def _power_cuts(store: Store, log: int, arrivals: Arrivals) -> int:
-    """Those before the node first listened cost nothing."""
-    first = first_listening_boot(store, log)
-    boots = [note for note, _ in arrivals.notes if note.kind == "boot" and note.detail != "restart"]
-    return sum(note.boot > first for note in boots) if first is not None else 0
+    ), visit

@@ -7,7 +7,7 @@ from boltear.progress import SILENT, Progress
 from boltear.site.store import DEFAULT_STORE, StorePath, read_store
 from boltear.site.store.alerts import Alert, find_alerts
 from boltear.site.store.events import EVERYTHING, Filter, StoredEvent, doubt_labels, find_events
-from boltear.site.store.nodes import KnownNode, find_nodes
+from boltear.site.store.nodes import KnownNode, find_nodes, shared_names
 from boltear.site.times import duration_text, moment_text
 
 
@@ -27,7 +27,10 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
     with read_store(db) as store:
         if doubt := doubt_labels(store, only):
             progress.note(doubt)
-        for node in find_nodes(store, only.nodes):
+        nodes = find_nodes(store, only.nodes)
+        for warning in shared_names((node.name, node.id) for node in nodes).values():
+            progress.note(warning)
+        for node in nodes:
             if node.ongoing_s and node.contact_utc - node.ongoing_s < only.until_utc:
                 progress.note(
                     f"{node.name} was still hearing {node.label} at {moment_text(node.contact_utc)}, and had "

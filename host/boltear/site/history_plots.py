@@ -102,7 +102,9 @@ def _draw_events(axes: "Axes", activity: Activity, alerts: Sequence[Alert], edge
 
 def _draw_listening(axes: "Axes", activity: Activity, edges: np.ndarray) -> None:
     span_utc = edges[0], edges[-1]
-    visited = np.clip([activity.since_utc, activity.node.contact_utc], *span_utc)
+    visited = np.clip(
+        [min(activity.since_utc, activity.node.contact_utc), activity.node.contact_utc], *span_utc
+    )
     axes.axvspan(*_days(visited), color=_DEAF, lw=0, label="not listening")
     share = (activity.listening.per_bin(edges) / np.diff(edges)).clip(0, 1)
     axes.stairs(100 * share, _days(edges), fill=True, color=_LISTENING, lw=0, label="listening")

@@ -1,7 +1,9 @@
 """One page on a site's history, in which "no rattle heard" can be told from "not listening"."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import partial
 
 from boltear.errors import BoltearError
@@ -11,12 +13,13 @@ from boltear.site.history_plots import draw_node, draw_trend
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, read_store
 from boltear.site.store.alerts import Alert, find_alerts
 from boltear.site.store.events import EVERYTHING, Filter, doubt_labels, find_events
-from boltear.site.store.nodes import KnownNode, find_nodes
+from boltear.site.store.nodes import KnownNode, find_nodes, shared_names
 from boltear.site.times import count_text, duration_text, moment_text, share_text
 
 _ROWS = 10  # of a node's events, and of its alerts
 _WELL_COVERED = 0.9
 _SHORTEST_SPAN_S = 60
+_STALE_S = 60  # a monitor stores each contact within half of it
 
 
 def history_report(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> Report:
@@ -27,52 +30,81 @@ def history_report(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> 
             raise BoltearError(doubt)  # the page would say that it had listened for it
         nodes = find_nodes(store)
         chosen = [node_activity(store, node, only, now_utc) for node in find_nodes(store, only.nodes)]
+        shared = shared_names((node.name, node.id) for node in nodes)
+        warnings = [shared[name] for name in sorted({each.node.name for each in chosen} & set(shared))]
+        nodes = [_told_apart(node, shared) for node in nodes]
+        chosen = [replace(each, node=_told_apart(each.node, shared)) for each in chosen]
         alerts = find_alerts(store, only)
         until_utc = max((each.until_utc for each in chosen), default=now_utc)
-        span_utc = min([until_utc - _SHORTEST_SPAN_S, *(each.since_utc for each in chosen)]), until_utc
+        starts = [only.since_utc] if math.isfinite(only.since_utc) else [each.since_utc for each in chosen]
+        span_utc = min([until_utc - _SHORTEST_SPAN_S, *starts]), until_utc
         sections = [_node_section(store, each, alerts, only, span_utc) for each in chosen]
     scores = {
         "events": sum(len(each.events.length_s) for each in chosen),
         "alarms": sum(alert.kind == "alarm" for alert in alerts),
         "listened_s": sum(each.listened_s for each in chosen),
     }
-    verdict = _verdict(chosen, alerts, only, span_utc)
+    period = f"From {moment_text(span_utc[0])} to {moment_text(span_utc[1])}."
+    verdict = [_headline(chosen, alerts, only), *_cautions(chosen, only), *warnings, period]
     return Report(
         "Site history", verdict, scores, [_nodes_section(nodes, chosen, alerts, now_utc), *sections]
     )
 
 
-def _verdict(
-    chosen: Sequence[Activity], alerts: Sequence[Alert], only: Filter, span_utc: tuple[float, float]
-) -> list[str]:
+def _told_apart(node: KnownNode, shared: Container[str]) -> KnownNode:
+    return replace(node, name=f"{node.name} [{node.id}]") if node.name in shared else node
+
+
+def _headline(chosen: Sequence[Activity], alerts: Sequence[Alert], only: Filter) -> str:
     events = sum(len(each.events.length_s) for each in chosen)
-    alarmed = [each.node.name for each in chosen if _alarms(each, alerts)]
     listened_s = sum(each.listened_s for each in chosen)
-    if alarmed:
+    if alarmed := [each.node.name for each in chosen if _alarms(each, alerts)]:
         count = count_text(sum(_alarms(each, alerts) for each in chosen), "alarm")
-        lines = [f"{count}, at {'; '.join(alarmed)}. {count_text(events, 'event')} in all."]
-    elif events:
-        lines = [
+        return f"{count}, at {'; '.join(alarmed)}. {count_text(events, 'event')} in all."
+    if events:
+        return (
             f"{count_text(events, 'event')}, and no new alarm, in {duration_text(listened_s)} of listening."
-        ]
-    elif any(each.unlisted_s for each in chosen):
-        lines = ["Rattling was heard in or near this period, in events that have not ended or were lost."]
-    elif listened_s:
-        lines = [
-            f"No {' or '.join(only.labels) or 'rattle'} heard in {duration_text(listened_s)} of listening."
-        ]
-    else:
-        lines = ["No listening is known in this period, so it says nothing about the joints."]
-    if ongoing := [each.node.name for each in chosen if each.node.ongoing_s]:
-        lines.append(f"Still rattling at the last contact: {'; '.join(ongoing)}.")
-    if faulty := [f"{each.node.name} ({', '.join(each.node.faults)})" for each in chosen if each.node.faults]:
-        lines.append(f"Faults at the last contact: {'; '.join(faulty)}.")
-    if thin := [each for each in chosen if each.listened_share < _WELL_COVERED]:
-        shares = "; ".join(f"{each.node.name} ({share_text(each.listened_share)})" for each in thin)
-        lines.append(
-            f"Known to have listened for less than {share_text(_WELL_COVERED)} of the time: {shares}."
         )
-    return [*lines, f"From {moment_text(span_utc[0])} to {moment_text(span_utc[1])}."]
+    if any(each.unlisted_s for each in chosen):
+        return "Rattling was heard in or near this period, in events that have not ended or were lost."
+    if any("storage" in each.node.faults for each in chosen):
+        return "No event is stored, but a node with a storage fault may have heard some that it cannot save."
+    if listened_s:
+        return f"No {' or '.join(only.labels) or 'rattle'} heard in {duration_text(listened_s)} of listening."
+    return "No listening is known in this period, so it says nothing about the joints."
+
+
+def _cautions(chosen: Sequence[Activity], only: Filter) -> list[str]:
+    """Each is a sentence that lists the nodes it is true of."""
+    found: dict[str, list[str]] = {}
+    for each in chosen:
+        node = each.node
+        for sentence, applies, detail in [
+            (
+                "Still rattling at the last contact",
+                node.ongoing_s,
+                f"for {duration_text(node.ongoing_s or 0)}",
+            ),
+            ("Gone quiet, and may not be listening", node.quiet, f"since {moment_text(node.contact_utc)}"),
+            ("Faults at the last contact", node.faults, ", ".join(node.faults)),
+            (
+                f"Known to have listened for less than {share_text(_WELL_COVERED)} of the time",
+                each.period_s and each.listened_share < _WELL_COVERED,
+                share_text(each.listened_share),
+            ),
+            (
+                "Nothing is known after the last contact",
+                each.unvisited_s > _STALE_S and not node.quiet,
+                f"the last {duration_text(each.unvisited_s)}",
+            ),
+            (
+                "Counted only from the start of their records",
+                each.since_utc > only.since_utc > -math.inf,
+                moment_text(each.since_utc) if each.period_s else "after this period",
+            ),
+        ]:
+            found.setdefault(sentence, []).extend([f"{node.name} ({detail})"] if applies else [])
+    return [f"{sentence}: {'; '.join(names)}." for sentence, names in found.items() if names]
 
 
 def _nodes_section(
@@ -86,10 +118,11 @@ def _nodes_section(
             node.name,
             moment_text(node.contact_utc),
             ago,
-            ", ".join(node.faults) or node.state,
+            (", ".join(node.faults) or node.state) + "; QUIET since" * node.quiet,
         ]
         if each := found.get(node.id):
-            row += [share_text(each.listened_share), len(each.events.length_s), _alarms(each, alerts)]
+            share = share_text(each.listened_share) if each.period_s else None
+            row += [share, len(each.events.length_s), _alarms(each, alerts)]
         rows.append(row + [None] * (7 - len(row)))
     table = Table(["node", "last contact", "ago", "state then", "listened", "events", "alarms"], rows)
     caution = (
@@ -132,7 +165,7 @@ def _node_section(
 
 
 def _node_sentences(each: Activity) -> list[str]:
-    events, period = each.events, duration_text(max(0, each.until_utc - each.since_utc))
+    events, period = each.events, duration_text(each.period_s)
     lines = [
         f"Listened for {duration_text(each.listened_s)} of {period} ({share_text(each.listened_share)})."
     ]
@@ -144,9 +177,9 @@ def _node_sentences(each: Activity) -> list[str]:
         lines.append(
             f"{duration_text(unlisted_s)} of rattling is in events that had not ended, or were lost."
         )
-    elif not count and each.listened_s:
+    elif not count and each.listened_s and "storage" not in each.node.faults:
         lines.append("It found no event in that time.")
-    if each.unvisited_s > 60:
+    if each.unvisited_s > _STALE_S:
         lines.append(f"Nothing is known of the last {duration_text(each.unvisited_s)}.")
     return [*lines, f"Hardware id {each.node.id}."]
 

@@ -17,8 +17,10 @@ from boltear.site.alarm import DEFAULT_RULE, AlarmRule
 from boltear.site.alerts import Alert, begin_silence
 from boltear.site.broker import Broker
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, writing
+from boltear.site.store.alerts import unshown_alerts
 from boltear.site.store.events import StoredEvent
-from boltear.site.store.nodes import find_nodes, mark_monitored
+from boltear.site.store.news import Bookmark, mark_shown
+from boltear.site.store.nodes import find_nodes, mark_monitored, shared_names
 from boltear.site.visit import visit
 
 QUIET_AFTER_S = 60
@@ -27,6 +29,8 @@ _STORE_EVERY_S = 30  # with no news, spare the gateway's SD card
 _RETRY_S = 1
 _STRANGER_RETRY_S = 60  # for a port that was found, not given, and has never answered
 _TIMEOUT_S = 8
+
+_Batch = tuple[list[StoredEvent | Alert], Bookmark]
 
 
 @dataclass(frozen=True)
@@ -65,21 +69,24 @@ class Monitor:
         self._db, self._rule, self._quiet_after_s, self._baud = db, rule, quiet_after_s, baud
         self._progress = progress
         self._views: dict[str, NodeView] = {}  # by node id, or by port until a node answers there
-        self._lock = threading.Lock()
-        self._news: queue.SimpleQueue[StoredEvent | Alert | Exception] = queue.SimpleQueue()
+        self._lock = threading.RLock()
+        self._news: queue.SimpleQueue[_Batch | Exception] = queue.SimpleQueue()
+        self._handed: list[Bookmark] = []  # of what `news` last returned
+        self._told_alerts: set[str] = set()
+        self._told_events: dict[tuple[str, str], int] = {}  # the newest, by node and epoch
         self._stopping = threading.Event()
         self._threads: dict[str, threading.Thread] = {}
 
     def __enter__(self) -> Self:
+        now_s = time.monotonic()
         with open_store(self._db, create=True) as store:
-            known = find_nodes(store)
-        for node in sorted(known, key=lambda node: node.contact_utc):
-            if node.monitored and (node.port in self._ports or not self._ports):
-                self._views[node.id] = NodeView(
-                    node.name, node.id, node.port, node.contact_utc, time.monotonic()
-                )
-        for port in set(self._ports) - {view.port for view in self._views.values()}:
-            self._views[port] = NodeView(port, None, port, time.time(), time.monotonic())
+            for node in sorted(find_nodes(store), key=lambda node: node.contact_utc):
+                if node.monitored and (node.port in self._ports or not self._ports):
+                    self._views[node.id] = NodeView(node.name, node.id, node.port, node.contact_utc, now_s)
+            for port in set(self._ports) - {view.port for view in self._views.values()}:
+                self._views[port] = NodeView(port, None, port, time.time(), now_s)
+            for key in self._views:  # their nodes may never answer again
+                self._tell_alerts(store, key)
         if not self._views and not attached_boards():
             find_port(None)  # says that no board is attached
         self._start("watch", self._watch)
@@ -87,11 +94,13 @@ class Monitor:
             self._start("courier", self._deliver, self.broker)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._stopping.set()
         deadline = time.monotonic() + 2  # a thread may be waiting on a dead port; it stores nothing by halves
         for thread in list(self._threads.values()):
             thread.join(max(0, deadline - time.monotonic()))
+        if not failure:
+            self._mark_handed()
 
     @property
     def nodes(self) -> list[NodeView]:
@@ -101,19 +110,31 @@ class Monitor:
     def news(self, timeout_s: float) -> list[StoredEvent | Alert]:
         """What has been stored since the last call, waiting this long if nothing has.
 
+        It counts as shown at the next call, or when the `with` block ends without an exception. Otherwise
+        the next monitor or pull tells it again.
+
         Raises StoreError if the store has failed: a monitor that cannot store must not look alive.
         """
+        self._mark_handed()
         try:
             items = [self._news.get(timeout=timeout_s)]
         except queue.Empty:
             return []
         items += [self._news.get() for _ in range(self._news.qsize())]
-        news = [item for item in items if not isinstance(item, Exception)]
+        batches = [item for item in items if not isinstance(item, Exception)]
         for error in (item for item in items if isinstance(item, Exception)):
-            if not news:
+            if not batches:
                 raise error
             self._news.put(error)
-        return news
+        self._handed = [bookmark for _, bookmark in batches]
+        return [item for news, _ in batches for item in news]
+
+    def _mark_handed(self) -> None:
+        if self._handed:
+            with open_store(self._db) as store, writing(store):
+                for bookmark in self._handed:
+                    mark_shown(store, bookmark)
+            self._handed = []
 
     def _start(self, name: str, job: Callable[..., None], *arguments: object) -> None:
         def run() -> None:
@@ -143,10 +164,8 @@ class Monitor:
                     if not view.quiet and view.heard_monotonic_s < overdue:
                         self._views[key] = replace(view, quiet=True, status=None)
                         with writing(store):
-                            alerts = begin_silence(
-                                store, view.name, view.node_id, view.heard_utc, time.time()
-                            )
-                        self._tell(alerts)
+                            begin_silence(store, view.name, view.node_id, view.heard_utc, time.time())
+                        self._tell_alerts(store, key)
             self._stopping.wait(_POLL_S if self._ports else 2)
 
     def _follow(self, store: Store, port: str) -> None:
@@ -170,13 +189,18 @@ class Monitor:
             status = node.status()
             if _gist(status) != stored or time.monotonic() - stored_s > _STORE_EVERY_S:
                 # A long log takes minutes to read, and a node that is being read is not quiet.
-                found = visit(node, store, self._rule, _OnStep(partial(self._see, status, node.port)))
+                seeing = _OnStep(partial(self._see, status, node.port))
+                found = visit(node, store, self._rule, seeing, shown=False)
                 status, stored, stored_s = found.status, _gist(found.status), time.monotonic()
-                self._tell([*found.events, *found.alerts])
-                mark_monitored(store, status.identity.id)
+                with writing(store):
+                    mark_monitored(store, status.identity.id)
+                    if not (found.events or found.alerts):
+                        mark_shown(store, found.bookmark)
+                self._tell(found.events, found.alerts, found.bookmark)
             if self._see(status, node.port):
                 stored = None  # the next visit ends the silence, if this one came too early to
-            self._report(node.port, None)
+            shared = shared_names((view.name, view.node_id) for view in self.nodes if view.node_id)
+            self._report(node.port, shared.get(status.identity.name))
             self._stopping.wait(_POLL_S)
 
     def _see(self, status: Status, port: str) -> bool:
@@ -190,21 +214,33 @@ class Monitor:
     def _deliver(self, store: Store, broker: Broker) -> None:
         from boltear.site.mqtt import BrokerError, Courier
 
+        outage = False
         while not self._stopping.is_set():
             try:
-                with Courier(broker, store, announce=True) as courier:
+                with Courier(broker, store, announce=True, after_outage=outage) as courier:
                     while not self._stopping.is_set():
                         held = next(iter(courier.deliver().values()), None)
                         self._report(str(broker), held and f"{broker}: alerts wait in the store: {held}.")
                         courier.idle(_RETRY_S if held else 0.25)
                     courier.deliver()
             except BrokerError as error:
+                outage = True
                 self._report(str(broker), str(error))
                 self._stopping.wait(_RETRY_S)
 
-    def _tell(self, news: Sequence[StoredEvent | Alert]) -> None:
-        for item in news:
-            self._news.put(item)
+    def _tell_alerts(self, store: Store, subject: str) -> None:
+        alerts = unshown_alerts(store, subject)
+        self._tell([], alerts, Bookmark([alert.id for alert in alerts]))
+
+    def _tell(self, events: Sequence[StoredEvent], alerts: Sequence[Alert], bookmark: Bookmark) -> None:
+        """The store gives the same news until it has been shown. The caller gets it once."""
+        with self._lock:
+            events = [e for e in events if e.seq > self._told_events.get((e.node_id, e.epoch), -1)]
+            alerts = [alert for alert in alerts if alert.id not in self._told_alerts]
+            self._told_events.update({(event.node_id, event.epoch): event.seq for event in events})
+            self._told_alerts.update(alert.id for alert in alerts)
+            if events or alerts:
+                self._news.put(([*events, *alerts], bookmark))
 
     def _report(self, source: str, problem: str | None) -> None:
         """Only changes are noted, so that a long outage does not flood the service's log."""

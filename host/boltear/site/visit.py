@@ -1,17 +1,19 @@
 """One visit to a node: store what is new, and say what it means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from boltear.link import STREAMS, Node, Status, connect
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT, Progress
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
 from boltear.site.alerts import Alert, LogAlerts, end_silence
-from boltear.site.coverage import Coverage, close_period
+from boltear.site.coverage import Coverage, measure_coverage
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, intake, open_store, writing
+from boltear.site.store.alerts import unshown_alerts
 from boltear.site.store.arrivals import Missing, take_arrivals
 from boltear.site.store.events import StoredEvent
-from boltear.site.store.nodes import recall, remember
+from boltear.site.store.news import Bookmark, mark_shown, unshown_records
+from boltear.site.store.nodes import find_nodes, recall, remember, shared_names
 from boltear.site.times import count_text, duration_text
 
 
@@ -24,6 +26,8 @@ class Visit:
     alerts: list[Alert]
     missing: list[Missing]
     coverage: Coverage
+    shared_name: str | None  # a warning, if another node in the store has this one's name
+    bookmark: Bookmark = field(repr=False)
 
     @property
     def has_fault(self) -> bool:
@@ -35,7 +39,12 @@ class Visit:
 
     def sentences(self) -> list[str]:
         who, ongoing = self.status.identity, self.status.event
-        if self.events or ongoing or self.missing:
+        unsaved = self.status.unsaved_events
+        # A node that cannot write may have held events in RAM, and an older runtime does not count them.
+        faults = {*self.status.faults, *(a.details["fault"] for a in self.alerts if a.kind == "fault")}
+        if unsaved or "storage" in faults:
+            heard = f"{count_text(len(self.events), 'new event')} in its log, which may lack some"
+        elif self.events or ongoing or self.missing:
             heard = count_text(len(self.events), "new event")
         elif self.coverage.listened_s:
             heard = f"no {who.label or 'rattle'} heard in {duration_text(self.coverage.listened_s)}"
@@ -46,6 +55,11 @@ class Visit:
             lines.append(
                 f"{count_text(cut, 'event')} ended only because listening did, and may have gone on."
             )
+        if unsaved:
+            lines.append(
+                f"It has heard {count_text(unsaved, 'event')} that it has not saved, and would lose in a "
+                "power cut. Pull again once it has."
+            )
         if ongoing:
             lasted = duration_text((ongoing.end_ms - ongoing.start_ms) / 1000)
             lines.append(f"It is hearing {ongoing.label} now, and has for {lasted}. The row follows its end.")
@@ -54,7 +68,12 @@ class Visit:
             lines.append(f"Faults now: {', '.join(self.status.faults)}.")
         if self.status.state == "no model":
             lines.append("It has no model, so it is not listening. Run `boltear flash MODEL`.")
-        return lines
+        return [*lines, self.shared_name] if self.shared_name else lines
+
+    def mark_shown(self, db: StorePath = DEFAULT_STORE) -> None:
+        """After `pull(shown=False)`: later visits to this store leave out what this one holds."""
+        with open_store(db) as store, writing(store):
+            mark_shown(store, self.bookmark)
 
 
 def pull(
@@ -64,14 +83,25 @@ def pull(
     rule: AlarmRule = DEFAULT_RULE,
     baud: int = DEFAULT_BAUD,
     progress: Progress = SILENT,
+    shown: bool = True,
 ) -> Visit:
-    """Store every record that this store does not have yet. Nothing is deleted from the node."""
+    """Store every record that this store does not have yet. Nothing is deleted from the node.
+
+    With `shown=False`, later visits repeat this one's news until its `mark_shown` is called.
+    """
     with connect(port, baud=baud) as node, open_store(db, create=True) as store:
         node.sync(progress)
-        return visit(node, store, rule, progress)
+        return visit(node, store, rule, progress, shown=shown)
 
 
-def visit(node: Node, store: Store, rule: AlarmRule = DEFAULT_RULE, progress: Progress = SILENT) -> Visit:
+def visit(
+    node: Node,
+    store: Store,
+    rule: AlarmRule = DEFAULT_RULE,
+    progress: Progress = SILENT,
+    *,
+    shown: bool = True,
+) -> Visit:
     """If it is cut off, the next one reports what this one had stored."""
     # The status comes last, so that every boot that the records name has ended or has an anchor.
     while True:
@@ -91,17 +121,30 @@ def visit(node: Node, store: Store, rule: AlarmRule = DEFAULT_RULE, progress: Pr
                 done += len(page.records) + page.missing
                 progress.step("Reading the node's log", min(done, total), total)
     with writing(store):
-        return _conclude(store, log, status, rule, node.port)
+        _raise_alerts(store, log, status, rule, node.port)
+        found = _news(store, log, status)
+        if shown:
+            mark_shown(store, found.bookmark)
+    return found
 
 
-def _conclude(store: Store, log: int, status: Status, rule: AlarmRule, port: str) -> Visit:
+def _raise_alerts(store: Store, log: int, status: Status, rule: AlarmRule, port: str) -> None:
     node = status.identity.id
     earlier = recall(store, "visit_faults", node)
     remember(store, "visit_faults", node, status.faults)
-    events, missing, alerts = [], [], end_silence(store, status, port)
+    end_silence(store, status, port)
     for arrivals in take_arrivals(store, node, log):
-        raised = LogAlerts(store, arrivals, status)
-        events += arrivals.events
-        missing += arrivals.missing
-        alerts += [*raised.alarms(rule), *raised.faults(earlier), *raised.losses()]
-    return Visit(status, events, alerts, missing, close_period(store, status, arrivals))
+        alerts = LogAlerts(store, arrivals, status)
+        alerts.raise_alarms(rule)
+        alerts.raise_faults(earlier)
+        alerts.raise_losses()
+
+
+def _news(store: Store, log: int, status: Status) -> Visit:
+    who = status.identity
+    events, missing, cursors = unshown_records(store, who.id)
+    alerts = unshown_alerts(store, who.id)
+    coverage, next_start = measure_coverage(store, log, status)
+    shared_name = shared_names((node.name, node.id) for node in find_nodes(store)).get(who.name)
+    bookmark = Bookmark([alert.id for alert in alerts], cursors, (who.id, next_start))
+    return Visit(status, events, alerts, missing, coverage, shared_name, bookmark)

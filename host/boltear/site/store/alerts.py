@@ -32,11 +32,24 @@ class Alert:
         return f"{'ALARM' if self.kind == 'alarm' else self.kind}: {self.node}, {self.when}: {self.message}"
 
 
-def keep(store: Store, alert: Alert) -> Alert:
-    who = alert.node, alert.node_id
-    row = alert.id, alert.kind, *who, *alert.when, alert.message, json.dumps(alert.details)
-    store.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-    return alert
+def keep(store: Store, alert: Alert) -> None:
+    columns = "id, kind, name, node, earliest_utc, latest_utc, message, details"
+    row = (
+        alert.id,
+        alert.kind,
+        alert.node,
+        alert.node_id,
+        *alert.when,
+        alert.message,
+        json.dumps(alert.details),
+    )
+    store.execute(f"INSERT OR IGNORE INTO alerts ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def unshown_alerts(store: Store, subject: str) -> list[Alert]:
+    """Oldest first. `subject` is a node's id, or a port that never had a node."""
+    query = "SELECT * FROM alerts WHERE shown = 0 AND coalesce(node, name) = ? ORDER BY rowid"
+    return list(map(_read, store.execute(query, (subject,))))
 
 
 def outbox(store: Store) -> list[Alert]:
@@ -46,6 +59,17 @@ def outbox(store: Store) -> list[Alert]:
 
 def mark_sent(store: Store, alert: Alert) -> None:
     store.execute("UPDATE alerts SET sent_utc = ? WHERE id = ?", (time.time(), alert.id))
+
+
+def mark_unheard(store: Store, alert: Alert) -> None:
+    query = "UPDATE alerts SET unheard = unheard + 1, unheard_utc = ? WHERE id = ?"
+    store.execute(query, (time.time(), alert.id))
+
+
+def unheard_alerts(store: Store) -> dict[str, tuple[int, float]]:
+    """By id, those in the outbox that a broker took with no subscriber: how often, and when last."""
+    query = "SELECT id, unheard, unheard_utc FROM alerts WHERE sent_utc IS NULL AND unheard"
+    return {key: (count, utc) for key, count, utc in store.execute(query)}
 
 
 def find_alerts(store: Store, only: Filter) -> list[Alert]:

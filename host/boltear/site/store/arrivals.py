@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from boltear.link import Note, Stream
+from boltear.link import STREAMS, Note, Stream
 from boltear.site.store.database import Store
 from boltear.site.store.dating import Calendar
-from boltear.site.store.events import StoredEvent, select_events
+from boltear.site.store.events import StoredEvent, events_from
 from boltear.site.times import When
 
 
@@ -45,10 +45,11 @@ def _take(store: Store, log: int, epoch: str) -> Arrivals:
     first = dict(map(tuple, store.execute("SELECT stream, settled FROM cursors WHERE log = ?", (log,))))
     _date_summaries(store, log, calendar)
     spans_ms = _date_events(store, log, first["events"], calendar)
-    events = list(
-        select_events(store, "events WHERE log = ? AND seq >= ? ORDER BY seq", (log, first["events"]))
+    events, notes = (
+        events_from(store, log, first["events"]),
+        _date_notes(store, log, first["notes"], calendar),
     )
-    notes, missing = _date_notes(store, log, first["notes"], calendar), _missing(store, log)
+    missing = [each for stream in STREAMS for each in missing_from(store, log, stream, first[stream])]
     store.execute("UPDATE cursors SET settled = stored WHERE log = ? AND settled < stored", (log,))
     return Arrivals(log, epoch, events, spans_ms, notes, missing)
 
@@ -84,12 +85,11 @@ def _date_notes(store: Store, log: int, first: int, calendar: Calendar) -> list[
     return dated
 
 
-def _missing(store: Store, log: int) -> list[Missing]:
-    query = """SELECT stream, first, last FROM missing JOIN cursors USING (log, stream)
-        WHERE log = ? AND first >= settled ORDER BY stream, first"""
+def missing_from(store: Store, log: int, stream: Stream, seq: int) -> list[Missing]:
+    query = "SELECT first, last FROM missing WHERE log = ? AND stream = ? AND first >= ? ORDER BY first"
     ranges: list[Missing] = []
-    for stream, first, last in store.execute(query, (log,)):
-        if ranges and (ranges[-1].stream, ranges[-1].last) == (stream, first - 1):
+    for first, last in store.execute(query, (log, stream, seq)):
+        if ranges and ranges[-1].last == first - 1:
             first = ranges.pop().first
         ranges.append(Missing(stream, first, last))
     return ranges

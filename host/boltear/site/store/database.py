@@ -1,9 +1,11 @@
 """Open the store, for any number of writers and readers at once, and bring it up to the present format."""
 
+import shutil
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -31,6 +33,8 @@ def open_store(path: StorePath, *, create: bool = False) -> Iterator[Store]:
             _enter_wal_mode(store)
         else:
             _check_format(store, path)
+        # Every commit goes on from the WAL into the file itself, which is what people copy.
+        store.execute("PRAGMA wal_autocheckpoint = 1")
         _migrate(store)
         yield store
 
@@ -38,8 +42,11 @@ def open_store(path: StorePath, *, create: bool = False) -> Iterator[Store]:
 @contextmanager
 def read_store(path: StorePath) -> Iterator[Store]:
     """Every query in the block sees the same moment. The file keeps its format: a copy is migrated."""
-    with _connect(path) as store, closing(_new_connection("")) as copy:  # "" is a temporary database
+    with _connect(path) as store, ExitStack() as stack:
+        if _is_out_of_reach(store):
+            store = stack.enter_context(_copy_of(path))
         if _check_format(store, path) < len(MIGRATIONS):
+            copy = stack.enter_context(closing(_new_connection("")))  # a temporary database
             store.backup(copy)
             _migrate(store := copy)
         store.execute("BEGIN")
@@ -62,12 +69,17 @@ def _connect(path: StorePath, create: bool = False) -> Iterator[Store]:
             file.parent.mkdir(parents=True, exist_ok=True)
         elif not file.exists():
             raise StoreError(f"{path}: there is no store here. Give --db, or run `boltear pull` first.")
+        # SQLite would write to a device, and takes any file of one byte for an empty database.
+        if file.exists() and (not file.is_file() or file.stat().st_size == 1):
+            raise _not_a_store(path)
     except OSError as error:
         raise StoreError(f"{path}: cannot use its folder ({error.strerror}). Choose another --db.") from error
     try:
         with closing(_new_connection(file)) as store:
             yield store
     except sqlite3.DatabaseError as error:
+        if _code(error) == "SQLITE_NOTADB":
+            raise _not_a_store(path) from error
         raise StoreError(f"{path}: cannot use the store ({error}). {_remedy(error)}") from error
 
 
@@ -82,7 +94,36 @@ def _pragma(store: Store, name: str) -> int:
 
 
 def _is_blank(store: Store) -> bool:
-    return not store.execute("SELECT 1 FROM sqlite_master").fetchone()
+    """It has never had a table, and no program has claimed it."""
+    return not any(_pragma(store, name) for name in ("schema_version", "application_id", "user_version"))
+
+
+def _is_out_of_reach(store: Store) -> bool:
+    """Even to read in WAL mode, SQLite needs files beside the store, which a read-only disk cannot take."""
+    try:
+        _pragma(store, "user_version")
+    except sqlite3.OperationalError as error:
+        if _code(error).startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+            return True
+        raise
+    return False
+
+
+@contextmanager
+def _copy_of(path: StorePath) -> Iterator[Store]:
+    """With its WAL, which SQLite's own `immutable` mode would pass over."""
+    with ExitStack() as stack:
+        try:
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="boltear-")), "copy")
+            shutil.copyfile(path, copy)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{Path(path).resolve()}-wal", f"{copy}-wal")
+        except OSError as error:
+            raise StoreError(
+                f"{path}: its folder is read-only, and it cannot be copied to be read ({error.strerror}). "
+                "Set TMPDIR to a folder with room for it."
+            ) from error
+        yield stack.enter_context(closing(_new_connection(copy)))
 
 
 def _migrate(store: Store) -> None:
@@ -105,14 +146,14 @@ def _enter_wal_mode(store: Store) -> None:
             store.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+            if not _code(error).startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 
 
 def _check_format(store: Store, path: StorePath) -> int:
     if _pragma(store, "application_id") != _APPLICATION_ID:
-        raise StoreError(f"{path}: this is not a boltear store. It is unchanged. Choose another --db.")
+        raise _not_a_store(path)
     if not 1 <= (found := _pragma(store, "user_version")) <= len(MIGRATIONS):
         raise StoreError(
             f"{path}: the store has format {found}, and this boltear reads up to format {len(MIGRATIONS)}. "
@@ -121,10 +162,17 @@ def _check_format(store: Store, path: StorePath) -> int:
     return found
 
 
+def _not_a_store(path: StorePath) -> StoreError:
+    return StoreError(f"{path}: this is not a boltear store. It is unchanged. Choose another --db.")
+
+
+def _code(error: sqlite3.DatabaseError) -> str:
+    return getattr(error, "sqlite_errorname", "")
+
+
 def _remedy(error: sqlite3.DatabaseError) -> str:
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+    if _code(error).startswith("SQLITE_CORRUPT"):
         return "Restore it, or choose another --db: a new store gets all that the nodes still hold."
-    if code.startswith("SQLITE_BUSY"):
+    if _code(error).startswith("SQLITE_BUSY"):
         return "Close the program that is changing it, and try again."
     return "Check that the file and its folder can be written, and that the disk has room."

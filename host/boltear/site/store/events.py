@@ -86,11 +86,15 @@ def find_events(
             f"events NOT INDEXED WHERE ended_by_utc < ? AND {condition}"
         ]  # a node's events lie together
     order = "ended_by_utc, log, seq" if last is None else "ended_by_utc DESC, log DESC, seq DESC"
-    parts = [select_events(store, f"{source} ORDER BY {order}", [edge_utc, *values]) for source in sources]
+    parts = [_select(store, f"{source} ORDER BY {order}", [edge_utc, *values]) for source in sources]
     return chain(*parts) if last is None else reversed(list(islice(chain(*reversed(parts)), last)))
 
 
-def select_events(store: Store, source: str, values: Sequence[Any]) -> Iterator[StoredEvent]:
+def events_from(store: Store, log: int, seq: int) -> list[StoredEvent]:
+    return list(_select(store, "events WHERE log = ? AND seq >= ? ORDER BY seq", (log, seq)))
+
+
+def _select(store: Store, source: str, values: Sequence[Any]) -> Iterator[StoredEvent]:
     logs = {log: (node, epoch) for log, node, epoch in store.execute("SELECT id, node, epoch FROM logs")}
     columns = (
         "log, name, seq, earliest_utc, latest_utc, start_s, end_s, label, confidence, cut_short, boot, model"

@@ -1,7 +1,7 @@
 """The nodes that the store has met, and what it remembers of each from one visit to the next."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,13 +26,14 @@ class KnownNode:
     ongoing_s: float | None  # how long an event that had not ended had lasted
     contact_utc: float
     monitored: bool
+    quiet: bool = False  # a monitor has found it silent since then
 
 
 def find_nodes(store: Store, wanted: Sequence[str] = ()) -> list[KnownNode]:
     """Those that have, or had, one of the wanted names or ids. None means all."""
     rows = store.execute(
-        "SELECT id, name, port, label, state, faults, ongoing_s, contact_utc, monitored "
-        "FROM nodes ORDER BY name, id"
+        "SELECT id, name, port, label, state, faults, ongoing_s, contact_utc, monitored, "
+        "id IN (SELECT subject FROM silences) AS quiet FROM nodes ORDER BY name, id"
     )
     nodes = [KnownNode(**{**row, "faults": tuple(json.loads(row["faults"]))}) for row in rows]
     if not wanted:
@@ -44,6 +45,19 @@ def find_nodes(store: Store, wanted: Sequence[str] = ()) -> list[KnownNode]:
         raise BoltearError(f"The store has no node called {unknown!r}. Its nodes are: {known}.")
     chosen = {node for name, node in names if name in wanted}
     return [node for node in nodes if node.id in chosen]
+
+
+def shared_names(nodes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From each node's name and id: a warning for every name that several have."""
+    ids: dict[str, list[str]] = {}
+    for name, node_id in sorted(nodes):
+        ids.setdefault(name, []).append(node_id)
+    return {
+        name: f"{len(own)} nodes are called {name}: hardware ids {', '.join(own)}. Unless one has replaced "
+        "the other, rename one with `boltear flash --name`."
+        for name, own in ids.items()
+        if len(own) > 1
+    }
 
 
 def recall(store: Store, memo: Memo, owner: str | int) -> Any:

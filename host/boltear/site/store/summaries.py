@@ -20,6 +20,9 @@ def summary_spans(store: Store, node_id: str) -> Iterator[Sequence[float]]:
     return store.execute(f"SELECT {columns} {_OF_NODE}", (node_id,))
 
 
-def first_listening_boot(store: Store, log: int) -> int | None:
-    query = "SELECT min(boot) FROM summaries WHERE log = ? AND listened_s > 0"
-    return store.execute(query, (log,)).fetchone()[0]
+def first_listening_utc(store: Store, node_id: str) -> float | None:
+    """The earliest known bound on when it began to listen, or to try with a dead microphone."""
+    bound = "CASE WHEN earliest_utc > 0 THEN earliest_utc ELSE latest_utc END"
+    return store.execute(
+        f"SELECT min({bound}) {_OF_NODE} AND listened_s + deaf_s > 0", (node_id,)
+    ).fetchone()[0]
