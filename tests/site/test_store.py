@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from boltear import BoltearError, stored_events
-from boltear.site.store import database, open_store, writing
+from boltear.site.store import database, open_store, read_store, writing
 from boltear.site.visit import visit
 from scripted_node import ScriptedNode
 
@@ -83,10 +83,10 @@ def read_only(*files):
 def test_a_store_in_a_read_only_folder_is_read_with_its_wal(node, call_on, db, endings, count):
     node.rattle(1)
     call_on(node)
-    with open_store(db) as store:
-        store.execute("PRAGMA wal_autocheckpoint = 0")
+    with read_store(db) as reader:
+        reader.execute("SELECT * FROM events")  # its snapshot keeps what follows in the WAL
         node.rattle(1)
-        visit(node, store)
+        call_on(node)
         with read_only(*(f"{db}{ending}" for ending in endings)) as folder:
             assert len(list(stored_events(folder / db.name))) == count
             with pytest.raises(BoltearError, match="can be written"):

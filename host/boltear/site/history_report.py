@@ -118,7 +118,7 @@ def _nodes_section(
             node.name,
             moment_text(node.contact_utc),
             ago,
-            (", ".join(node.faults) or node.state) + "; QUIET since" * node.quiet,
+            (", ".join(node.faults) or node.state) + ", then QUIET" * node.quiet,
         ]
         if each := found.get(node.id):
             share = share_text(each.listened_share) if each.period_s else None

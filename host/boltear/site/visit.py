@@ -106,7 +106,7 @@ def visit(
     # The status comes last, so that every boot that the records name has ended or has an anchor.
     while True:
         status = node.status()
-        with writing(store):
+        with writing(store, interim=True):
             log = intake.add_contact(store, status, node.port)
             cursors = intake.cursors(store, log)
         behind = [stream for stream in STREAMS if cursors[stream] < status.held[stream].stop]
@@ -116,7 +116,7 @@ def visit(
         done = 0
         for stream in behind:
             for page in node.read(stream, cursors[stream]):
-                with writing(store):
+                with writing(store, interim=True):
                     intake.add_page(store, log, status.identity.name, page)
                 done += len(page.records) + page.missing
                 progress.step("Reading the node's log", min(done, total), total)

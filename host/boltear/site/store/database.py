@@ -33,8 +33,6 @@ def open_store(path: StorePath, *, create: bool = False) -> Iterator[Store]:
             _enter_wal_mode(store)
         else:
             _check_format(store, path)
-        # Every commit goes on from the WAL into the file itself, which is what people copy.
-        store.execute("PRAGMA wal_autocheckpoint = 1")
         _migrate(store)
         yield store
 
@@ -54,11 +52,17 @@ def read_store(path: StorePath) -> Iterator[Store]:
 
 
 @contextmanager
-def writing(store: Store) -> Iterator[None]:
-    """One transaction. It takes the write lock first, so that what it reads stays true."""
+def writing(store: Store, *, interim: bool = False) -> Iterator[None]:
+    """One transaction. It takes the write lock first, so that what it reads stays true.
+
+    Unless it is one of many `interim` ones, it goes on from the WAL into the file, which is what people copy.
+    """
     store.execute("BEGIN IMMEDIATE")
     with store:
         yield
+    if not interim:
+        with suppress(sqlite3.OperationalError):  # it is committed, and safe in the WAL
+            store.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 @contextmanager
@@ -129,7 +133,7 @@ def _copy_of(path: StorePath) -> Iterator[Store]:
 def _migrate(store: Store) -> None:
     """A step and its format number are one transaction, so one that fails leaves the format before it."""
     for done in range(_pragma(store, "user_version"), len(MIGRATIONS)):
-        with writing(store):
+        with writing(store, interim=done + 1 < len(MIGRATIONS)):
             if _pragma(store, "user_version") == done:  # another program may have been quicker
                 # One by one, because executescript() would end the transaction.
                 for statement in MIGRATIONS[done].read_text(encoding="utf-8").split(";\n"):
