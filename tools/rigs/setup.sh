@@ -1,6 +1,7 @@
 #!/bin/bash
 # Gets the rigs that stand in for boards, on Debian. What is already in the cache folder is kept.
 #   i386/       Debian trixie's 32-bit MicroPython, with its own libraries and loader
+#   armhf/      the same for Arm, which QEMU runs
 #   firmware/   MicroPython for the Raspberry Pi Pico, built from trixie's sources (about two minutes)
 #   emulator/   rp2040js, the RP2040 emulator
 # usage: tools/rigs/setup.sh        (BOLTEAR_RIGS names another cache folder)
@@ -25,9 +26,11 @@ install_missing() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}"
 }
 
-# apt-get for trixie on i386, through the system's own mirror. Its state is private, so nothing is installed.
+# apt-get for trixie on the architecture $1, through the system's own mirror. Its state is private, so nothing
+# is installed.
 trixie() {
-    local state=$work/apt
+    local architecture=$1 state=$work/apt-$1
+    shift
     if [ ! -d "$state" ]; then
         local mirror keyring
         find_mirror() { apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort | sed -n 1p; }
@@ -37,24 +40,29 @@ trixie() {
         mkdir -p "$state"/{lists/partial,archives/partial,empty}
         touch "$state/status"
         printf "%s [signed-by=$keyring] $mirror trixie main\n" deb deb-src >"$state/sources.list"
-        trixie update
+        trixie "$architecture" update
     fi
-    apt-get -qq -o APT::Architecture=i386 -o APT::Architectures=i386 -o APT::Sandbox::User="$(id -un)" \
+    apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" \
+        -o APT::Sandbox::User="$(id -un)" \
         -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts="$state/empty" \
         -o Dir::State::Lists="$state/lists" -o Dir::State::Status="$state/status" -o Dir::Cache="$state" "$@"
 }
 
-# Each make_* fills the folder $1, and may litter the current one.
-make_i386() {
-    trixie install -y --download-only --no-install-recommends micropython
-    for package in "$work"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$1"; done
+unpack_micropython() {
+    trixie "$1" install -y --download-only --no-install-recommends micropython
+    for package in "$work/apt-$1"/archives/*.deb; do dpkg-deb --extract "$package" "$2"; done
 }
+
+# Each make_* fills the folder $1, and may litter the current one.
+make_i386() { unpack_micropython i386 "$1"; }
+
+make_armhf() { unpack_micropython armhf "$1"; }
 
 make_firmware() {
     install_missing build-essential cmake python3 xz-utils \
         gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
-    trixie source --download-only micropython
-    trixie download pico-sdk-source tinyusb-source
+    trixie i386 source --download-only micropython
+    trixie i386 download pico-sdk-source tinyusb-source
     tar --extract --strip-components=1 --file micropython_*.orig.tar.xz
     for library in pico-sdk tinyusb; do
         dpkg-deb --extract "$library"-source_*.deb packages
@@ -82,9 +90,10 @@ make_emulator() {
 
 command -v npm >/dev/null || install_missing nodejs npm
 install_missing alsa-utils # arecord, for the Linux node
+install_missing qemu-user-static
 
 # A rig gets its name only once it is whole, so an interrupted run is simply run again.
-for rig in i386 emulator firmware; do
+for rig in i386 armhf emulator firmware; do
     [ -d "$rigs/$rig" ] && continue
     echo "Setting up $rigs/$rig (log: $rigs/$rig.log)" >&2
     mkdir -p "$work/$rig" "$work/$rig.build"
