@@ -4,8 +4,8 @@ from boltear_core.detector import Detector
 from boltear_core.events import track
 from boltear_core.features import zeros
 from boltear_core.framing import HOP
-from boltear_edge.clock import TICKS_MASK
-from boltear_edge.health import COUNT_WORDS, tally
+from boltear_edge.health import COUNT_WORDS, count_hop
+from boltear_edge.uptime import TICKS_MASK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     from boltear_edge.board import Board
+    from boltear_edge.model import Model
 
 _FRAMES = 32
 
 
-def time_stages(board: "Board", model: "Any") -> "dict[str, float]":
+def time_stages(board: "Board", model: "Model") -> "dict[str, float]":
     """Microseconds a frame, on noise, with the gate held open. The listening detector is not disturbed."""
     detector = Detector(model)
     detector._margin = 0
@@ -41,5 +42,5 @@ def time_stages(board: "Board", model: "Any") -> "dict[str, float]":
     whole = timed(lambda: detector.hear(words)) - overhead
     forest = timed(lambda: model.vote(buffers.features, detector.votes)) - overhead
     events = timed(lambda: track(detector.tracker, detector._rule, detector._no_votes)) - overhead
-    health = timed(lambda: tally(counts, buffers.meter, buffers.gate)) - overhead
+    health = timed(lambda: count_hop(counts, buffers.meter, buffers.gate)) - overhead
     return {"features": whole - forest - events, "forest": forest, "events": events, "health": health}

@@ -1,4 +1,4 @@
-"""The seam between the node and its hardware. Each board is a subclass, and `node.run(board)` runs it."""
+"""The seam between the node and its hardware. Each board is a subclass, and `supervisor.run` runs it."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +53,10 @@ class Board:
 
     baud = 0  # 0 where a baud rate does not limit the port, as on USB
     chunk_bytes = 144  # of a model in one request; this many make a frame of under 256 characters
+    has_fast_baud = False
+
+    def set_fast_baud(self, fast: bool) -> None:
+        """Once all that was written has left, change to wire.FAST_BAUD, or back to `baud`."""
 
     def read_port(self, buffer: bytearray) -> int:
         """Move the bytes that have arrived into `buffer`, without waiting. Returns how many."""
@@ -82,7 +86,7 @@ class Board:
         """The first call starts it. The node calls it at least once a second."""
 
     def reset(self) -> None:
-        """Start afresh, with an empty heap. If this returns, `node.run` boots again in the same process."""
+        """Start afresh, with an empty heap. If this returns, the node boots again in the same process."""
 
     def free_bytes(self) -> "int | None":
         """Collect garbage and return the free heap; None where memory is not scarce."""

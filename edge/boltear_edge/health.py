@@ -30,7 +30,7 @@ COUNT_WORDS = const(4)
 
 
 @micropython.viper
-def tally(counts: ptr32, meter: ptr32, gate: ptr32):
+def count_hop(counts: ptr32, meter: ptr32, gate: ptr32):
     """Count one hop. A live microphone's own noise is above SILENCE, and a constant is below it."""
     level = gate[int(LEVEL)]
     counts[_HOPS] = counts[_HOPS] + 1

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 BURST_HOPS = 4  # read between two looks at the clock and the port
 HOP_TENTHS = 128  # of a millisecond
 
+# How well it hears, from worst to best. An ESP32's driver reports a buffer that it cannot get as ENOMEM.
+NO_MEMORY, FAILING, SILENT, LIVE = range(4)
+_ENOMEM = 12
+_CHECK_HOPS = 20
+
 
 class Microphone:
     def __init__(self, board: "Board") -> None:
@@ -33,6 +38,24 @@ class Microphone:
         self.running, self.behind_tenths = False, 0
         self._board.stop_microphone()
         return unread // 10
+
+    def check(self) -> "tuple[int, str]":
+        """Listen for a moment, from and back to a stop. Returns how well it hears, and what is wrong."""
+        board, words = self._board, self.words
+        try:
+            self.start()
+            for _ in range(_CHECK_HOPS):
+                if board.sound_waits:  # what is read here would be missed
+                    return LIVE, ""
+                if board.read_hop(words) == HOP and (max(words) - min(words)) >> board.shift:
+                    return LIVE, ""
+            return SILENT, "the microphone gives no sound with these settings"
+        except Exception as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", 0) == _ENOMEM:
+                return NO_MEMORY, "the model leaves no memory for the microphone"
+            return FAILING, "the microphone fails (%s)" % error
+        finally:
+            self.stop()
 
     def overflow_ms(self, elapsed_ms: int, hops: int) -> int:
         """The sound lost while `hops` were read: what arrived by the clock, and did not fit the buffer."""

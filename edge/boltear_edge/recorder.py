@@ -5,6 +5,7 @@ import sys
 from boltear_core.features import zeros
 from boltear_core.framing import FRAME, HOP, METER_WORDS, take_hop
 from boltear_edge.microphone import BURST_HOPS
+from boltear_edge.uptime import Uptime
 
 TYPE_CHECKING = False
 if not TYPE_CHECKING and sys.implementation.name != "micropython":
@@ -14,7 +15,8 @@ else:
 if TYPE_CHECKING:
     from typing import Any
 
-    from boltear_edge.node import Node
+    from boltear_edge.board import Board
+    from boltear_edge.microphone import Microphone
 
 
 @micropython.viper
@@ -31,18 +33,17 @@ class Recorder:
 
     state = "recording"
 
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, board: "Board", microphone: "Microphone") -> None:
         self.number = -1  # of the block that is held, in case it is asked for again
         self.samples = 0
         self.lost_ms = 0  # since the start
-        self._node = node
+        self._board, self._microphone = board, microphone
         self._history: Any = zeros(FRAME)
         self._meter: Any = zeros(METER_WORDS)
         self._block: Any = zeros(BURST_HOPS * HOP // 2)
         self._convert(0)  # numba loads a kernel at its first call, which would lose sound later
-        node.microphone.start()
-        node.account()
-        self._uptime_ms = node.clock.uptime_ms()
+        microphone.start()
+        self._uptime = Uptime(board)
 
     def block(self, number: int) -> bytes:
         if number > self.number:
@@ -51,19 +52,16 @@ class Recorder:
         return bytes(self._block)[: 2 * self.samples]
 
     def _convert(self, place: int) -> None:
-        take_hop(self._history, self._node.microphone.words, self._meter, self._node.board.shift)
+        take_hop(self._history, self._microphone.words, self._meter, self._board.shift)
         _pack_hop(self._block, self._history, place)
 
     def _read(self) -> None:
-        node, words = self._node, self._node.microphone.words
         self.samples = 0
         for place in range(BURST_HOPS):
-            count = node.board.read_hop(words)
+            count = self._board.read_hop(self._microphone.words)
             self._convert(place)
             self.samples += count
             if count < HOP:
                 break
-        node.account()
-        elapsed_ms, self._uptime_ms = node.clock.uptime_ms() - self._uptime_ms, node.clock.uptime_ms()
-        if not node.board.sound_ended:
-            self.lost_ms += node.microphone.overflow_ms(elapsed_ms, self.samples // HOP)
+        if not self._board.sound_ended:
+            self.lost_ms += self._microphone.overflow_ms(self._uptime.advance(), self.samples // HOP)

@@ -3,16 +3,19 @@
 import json
 
 from boltear_core import records, wire
+from boltear_edge.microphone import FAILING
 from boltear_edge.setup import Upload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
 
     from boltear_edge.node import Node
+    from boltear_edge.recorder import Recorder
 
     Fields = dict[str, Any]
     Reply = tuple[Fields, bytes]
+    Job = TypeVar("Job", Upload, Recorder)
 
 _PAGE_BYTES = 1024
 
@@ -23,17 +26,23 @@ class Service:
         self._board = node.board
         self._buffer = bytearray(256)
         self._frames = wire.Deframer(wire.REQUEST, wire.MAX_REQUEST)
+        self._wants_fast = self._is_fast = False  # the port, for a recording
 
     def poll(self) -> None:
         """Answer what has arrived. A flood of bytes gets one request's worth of attention a call."""
         for _ in range(wire.MAX_REQUEST // 256):
             count = self._board.read_port(self._buffer)
             if not count:
-                return
+                break
             frames = self._frames.feed(bytes(self._buffer[:count]))
             if frames:
                 self._answer(frames[-1])  # the host has given up on any before it
-                return
+                break
+        if not self._node.job:
+            self._wants_fast = False
+        if self._is_fast != self._wants_fast:  # only now, so that a reply goes at its request's speed
+            self._is_fast = self._wants_fast
+            self._board.set_fast_baud(self._is_fast)
 
     def _answer(self, frame: bytes) -> None:
         request = wire.decode(frame)
@@ -53,6 +62,7 @@ class Service:
     def _on_hello(self, request: "Fields", data: bytes) -> "Reply":
         node, board = self._node, self._board
         model = node.listener and node.listener.model
+        requests = [name[4:] for name in dir(Service) if name.startswith("_on_")]
         return {
             "id": board.hardware_id,
             "board": board.kind,
@@ -64,7 +74,7 @@ class Service:
             "settings": node.settings,
             "baud": board.baud,
             "chunk_bytes": board.chunk_bytes,
-            "requests": [name[4:] for name in dir(Service) if name.startswith("_on_")],
+            "requests": [name for name in requests if board.has_fast_baud or name != "record_fast"],
         }, b""
 
     def _on_status(self, request: "Fields", data: bytes) -> "Reply":
@@ -73,7 +83,7 @@ class Service:
         fields = {
             "epoch": node.log.epoch,
             "boot": node.log.boot,
-            "uptime_ms": node.clock.uptime_ms(),
+            "uptime_ms": node.uptime.ms(),
             "state": node.state(),
             "faults": node.summary.faults,
             "level": hearing.health.level if hearing else 0,
@@ -120,13 +130,15 @@ class Service:
         return {}, b""
 
     def _on_put(self, request: "Fields", data: bytes) -> "Reply":
-        self._job(Upload.state).put(request["at"], data)
+        self._job(Upload).put(request["at"], data)
         return {}, b""
 
     def _on_commit(self, request: "Fields", data: bytes) -> "Reply":
         node = self._node
         if request["token"] != node.setup.state.get("token"):
-            node.setup.propose(request["token"], request["settings"], self._job(Upload.state), request["crc"])
+            upload = self._job(Upload)
+            hearing = max(node.microphone.check()[0], FAILING)  # no update may leave it without memory
+            node.setup.propose(request["token"], request["settings"], upload, request["crc"], hearing)
             node.restarting = True
         return {"restarting": node.restarting}, b""
 
@@ -136,11 +148,18 @@ class Service:
         from boltear_edge.recorder import Recorder
 
         self._node.pause()
-        self._node.work_on(Recorder(self._node))
+        self._node.work_on(Recorder(self._board, self._node.microphone))
         return {}, b""
 
+    def _on_record_fast(self, request: "Fields", data: bytes) -> "Reply":
+        reply = self._on_record(request, data)
+        self._wants_fast = True
+        return reply
+
     def _on_audio(self, request: "Fields", data: bytes) -> "Reply":
-        recorder = self._job("recording")
+        from boltear_edge.recorder import Recorder
+
+        recorder = self._job(Recorder)
         block = recorder.block(request["block"])
         return {"lost_ms": recorder.lost_ms, "ended": self._board.sound_ended}, block
 
@@ -159,9 +178,9 @@ class Service:
         node.stop_microphone()
         return {"stages_us": time_stages(self._board, node.listener.model), "free_bytes": free_bytes}, b""
 
-    def _job(self, state: str) -> "Any":
+    def _job(self, kind: "type[Job]") -> "Job":
         job = self._node.job
-        if not job or job.state != state:
+        if not isinstance(job, kind):
             raise ValueError("it has restarted, or waited too long for the host. Try again.")
         self._node.work_on(job)
         return job

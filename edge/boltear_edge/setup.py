@@ -1,4 +1,4 @@
-"""The node's model and settings, which change together: spare slot, trial boot, and the way back.
+"""The node's model and settings, which change together: spare slot, test boot, and the way back.
 
 One file says which slot is in use. It is replaced atomically at each step, so a power cut anywhere
 leaves either the old setup or the new.
@@ -13,58 +13,62 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from boltear_edge.model import Model
     from boltear_edge.storage import Storage
 
 _FILE = "setup"
+_PROPOSED = "trial"  # that file's key for an update that is not yet proven
 _SLOTS = "model_a", "model_b"
 _BATCH_BYTES = 2048  # each append costs a flash block's erase
 
 
 class Setup:
-    """Opening it starts the trial of a waiting update, or undoes one whose trial never finished."""
+    """Opening it starts the test of a waiting update, or undoes one whose test never finished."""
 
     def __init__(self, storage: "Storage") -> None:
         self._storage = storage
         self.state = storage.read_json(_FILE) or {"proven": {"settings": {}, "slot": None}}
         if self.state.get("tried"):
-            self.refuse("the node hung or lost power in its trial boot")
-        elif "trial" in self.state:
-            self._change(tried=True)
-        self.on_trial = "trial" in self.state
-        self.chosen = self.state["trial" if self.on_trial else "proven"]
+            self.refuse("the node hung or lost power in its test boot")
+        elif _PROPOSED in self.state:
+            self._change({"tried": True})
+        self.unproven = _PROPOSED in self.state
+        self.chosen = self.state[_PROPOSED if self.unproven else "proven"]
 
-    def load_model(self) -> "Any":
+    def load_model(self) -> "Model | None":
         """None if there is none. It is checked at each boot, because damaged machine code does anything."""
         slot = self.chosen["slot"]
         if not slot:
             return None
         if self._checksum(slot) != self.chosen["crc"]:
             raise ValueError("the model's file is damaged")
-        model = self._storage.load_module(slot)
+        model: Model = self._storage.load_module(slot)
         if not passes_known_frames(model):
             raise ValueError("the model's known frames give other votes here")
         model.KNOWN_FRAMES = None
         return model
 
     def confirm(self) -> None:
-        self._change(proven=self.chosen, trial=None, tried=None)
-        self.on_trial = False
+        self._change({"proven": self.chosen, _PROPOSED: None, "tried": None})
+        self.unproven = False
 
     def refuse(self, cause: str) -> None:
-        self._change(refusal=cause, trial=None, tried=None)
+        self._change({"refusal": cause, _PROPOSED: None, "tried": None})
 
     def begin_upload(self) -> "Upload":
         return Upload(self._storage, _SLOTS[self.chosen["slot"] == _SLOTS[0]])
 
-    def propose(self, token: str, settings: "dict[str, Any]", upload: "Upload", crc: "int | None") -> None:
-        """Leave an update for the next boot to try. With no `crc`, it keeps the model."""
-        trial = dict(self.chosen, settings=settings)
+    def propose(
+        self, token: str, settings: "dict[str, Any]", upload: "Upload", crc: "int | None", hearing: int
+    ) -> None:
+        """Leave an update for the next boot, which must hear as well. With no `crc`, it keeps the model."""
+        proposed = dict(self.chosen, settings=settings, hearing=hearing)
         if crc is not None:
             upload.write()
             if self._checksum(upload.slot) != crc:
                 raise ValueError("the model did not arrive whole")
-            trial.update(slot=upload.slot, crc=crc)
-        self._change(trial=trial, token=token, refusal=None)
+            proposed.update(slot=upload.slot, crc=crc)
+        self._change({_PROPOSED: proposed, "token": token, "refusal": None})
 
     def _checksum(self, slot: str) -> int:
         crc = offset = 0
@@ -72,7 +76,7 @@ class Setup:
             crc, offset = crc32(data, crc), offset + len(data)
         return crc
 
-    def _change(self, **changes: "Any") -> None:
+    def _change(self, changes: "dict[str, Any]") -> None:
         state = {key: value for key, value in dict(self.state, **changes).items() if value is not None}
         self._storage.write_json(_FILE, state)
         self.state = state

@@ -22,14 +22,15 @@ class Board:
 
 
 # The Pico's budget is measured: it leaves 30 KB of heap free (tests/boards/test_whole_pico.py). The others
-# are estimates. An ESP32's forest must fit its instruction RAM, and passes through the heap on the way.
+# are estimates. An ESP32's forest passes through the heap, which grows by doubling, on its way to
+# instruction RAM. Its budgets are the sizes that always loaded in a simulation of that.
 BOARDS: dict[str, Board] = {
     board.name: board
     for board in (
         Board("pico", "armv6m", 76_000, 20),
         Board("pico2", "armv7emsp", 200_000, 16),
-        Board("esp32", "xtensawin", 40_000, 15),
-        Board("esp32s3", "xtensawin", 64_000, 15),
+        Board("esp32", "xtensawin", 36_000, 15),
+        Board("esp32s3", "xtensawin", 51_000, 15),
         Board("linux", None, 20_000_000, 60),
     )
 }

@@ -13,6 +13,7 @@ REQUEST = b"#?"
 REPLY = b"#!"
 MAX_REQUEST = 4096  # characters
 MAX_REPLY = 16384
+FAST_BAUD = 921_600  # of a UART that carries a recording
 
 
 def encode(mark: bytes, number: int, fields: str, data: "bytes | bytearray" = b"") -> bytes:

@@ -12,8 +12,10 @@ from boltear.link.client import connect
 from boltear.link.install import install_runtime, installed_files, runtime_digest
 from boltear.link.stock_board import Survey
 from rigs import Pico
+from rigs.node import flashed_files
+from tiny_sound import tiny_model
 
-STOCK_PICO = Survey("Raspberry Pi Pico with RP2040", "1.25.0", 0x1306, 241_000, 1_400_000, (), "")
+STOCK_PICO = Survey("Raspberry Pi Pico with RP2040", "1.25.0", 0x1306, 241_000, 1_400_000, (), "", {})
 USERS_MAIN = b"while True: pass  # caf\xe9\n"
 OLD = "0123456789ab"
 
@@ -44,6 +46,8 @@ def after_reset(pico, count=1):
         ("Raspberry Pi Pico2 with RP2350", 0x1F06, "pico2"),
         ("Generic ESP32 module with SPIRAM with ESP32", 0x2B06, "esp32"),
         ("TinyPICO with ESP32-PICO-D4", 0x2B06, "esp32"),
+        ("Generic ESP32 module with ESP32-UNICORE", 0x2B06, "esp32"),
+        ("Generic ESP32 module with ESP32-D2WD", 0x2B06, "esp32"),
         ("Generic ESP32S3 module with ESP32S3", 0x2B06, "esp32s3"),
         ("FeatherS3 with ESP32-S3", 0x2B06, "esp32s3"),
     ],
@@ -72,6 +76,13 @@ def test_a_board_that_cannot_be_this_node_is_refused_and_restarted(monkeypatch, 
     assert resets == ["COM3"]
 
 
+@pytest.mark.parametrize(("free_kb", "removed"), [(400, 0), (150, 1), (45, 2)])
+def test_no_more_is_removed_than_makes_room(files, free_kb, removed):
+    sizes = {"boltear/model_b.mpy": 100_000, f"boltear-{OLD}": 170_000, "boltear-my-notes": 9_000}
+    board = replace(STOCK_PICO, free_flash_bytes=1000 * free_kb, sizes=sizes)
+    assert install._in_the_way("COM3", board, files) == list(sizes)[:removed]
+
+
 def test_a_missing_port_is_named(tmp_path):
     with pytest.raises(BoltearError, match="absent: cannot open the port"):
         install_runtime(str(tmp_path / "absent"))
@@ -92,6 +103,20 @@ def test_a_users_main_is_refused_and_then_kept(files):
         with after_reset(pico, 2) as node:
             assert (node.identity.board, node.identity.runtime) == ("pico", runtime_digest())
     assert pico.files().items() >= (theirs | files | {"main-2.py": USERS_MAIN}).items()
+
+
+@pytest.mark.system
+def test_a_board_with_no_room_for_two_runtimes_is_updated_and_keeps_its_model(files, old_files):
+    """As on a Pico W with two models and a full log, at most 45 KB are free."""
+    kept = {name: data for name, data in flashed_files(tiny_model()).items() if name.startswith("boltear/")}
+    kept = kept | {"boltear/runtime": files["boltear/runtime"], "filler": bytes(1_110_000)}
+    with Pico(kept | old_files | {"boltear/model_b.mpy": bytes(50_000)}) as pico:
+        connect(pico.port, timeout_s=120).close()
+        assert stock_board.survey(pico.port).free_flash_bytes <= 45_056
+        install_runtime(pico.port)
+        with after_reset(pico) as node:
+            assert (node.identity.runtime, node.identity.model) == (runtime_digest(), tiny_model().digest)
+    assert pico.files().items() >= (files | kept).items()
 
 
 @pytest.mark.system

@@ -24,12 +24,17 @@ pytestmark = pytest.mark.system
 
 @pytest.fixture
 def sound_card(tmp_path, monkeypatch):
-    """Give it 48 kHz floats, and ALSA's device "card" records them, as fast as they are read."""
+    """Give it 48 kHz floats, and ALSA's device "card" records them, as fast as they are read.
 
-    def plug_in(sound):
-        (sound * 2**31).astype("<i4").tofile(tmp_path / "sound.raw")
+    The card is behind ALSA's conversions, as with plughw. A stereo one has noise in its undriven channel.
+    """
+
+    def plug_in(sound, channels=2):
+        slots = np.column_stack([sound, np.random.default_rng(0).uniform(-0.5, 0.5, len(sound))])
+        (slots[:, :channels] * 2**31).astype("<i4").tofile(tmp_path / "sound.raw")
         (tmp_path / "alsa.conf").write_text(
-            f"pcm.card {{ type file; slave.pcm.type null; file '/dev/null'; infile '{tmp_path}/sound.raw' }}"
+            f"pcm.card {{ type plug; slave {{ pcm chip; channels {channels}; format S32_LE }} }}\n"
+            f"pcm.chip {{ type file; slave.pcm.type null; file '/dev/null'; infile '{tmp_path}/sound.raw' }}"
         )
         monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
 
@@ -53,13 +58,19 @@ def hops(board, count):
     return np.array(heard) / 2**31
 
 
-def test_sound_arrives_at_20_khz_without_aliases(sound_card, board):
+def test_the_left_channel_arrives_at_20_khz_without_aliases(sound_card, board):
     seconds = np.arange(48_000) / 48_000
     sound_card(0.4 * np.sin(2 * np.pi * 1000 * seconds) + 0.4 * np.sin(2 * np.pi * 13_000 * seconds))
     board.start_microphone()
     heard = hops(board, 40)
     expected = 0.4 * np.sin(2 * np.pi * 1000 * np.arange(len(heard)) / 20_000)
     assert np.abs(heard - expected)[500:].max() < 1e-4
+
+
+def test_a_mono_card_keeps_its_level(sound_card, board):
+    sound_card(np.full(480_000, 0.25), channels=1)  # constant, because this stand-in skips when ALSA converts
+    board.start_microphone()
+    assert hops(board, 4)[500:] == pytest.approx(0.25, abs=1e-4)
 
 
 def test_a_missing_microphone_is_a_fault_that_gives_alsas_reason(sound_card, board):

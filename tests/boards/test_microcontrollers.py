@@ -68,6 +68,43 @@ for _ in range(3):
     assert pico.files()["boltear/log"] == b"x" * 9000
 
 
+def test_an_sph0645_gets_50_ms_to_wake(pico):
+    script = """
+board = Pico()
+board.configure({"microphone": "sph0645"})
+board.start_microphone()
+board.stop_microphone()
+start = time.ticks_ms()
+board.start_microphone()
+print(time.ticks_ms() - start)
+"""
+    assert 50 <= printed(pico, script)[0] < 65
+
+
+def test_an_esp32s_uart_is_set_to_921600_baud_and_back(pico):
+    """A dictionary stands in for the registers. The clocks are those that firmware may have chosen."""
+    script = """
+from boltear_edge.boards import esp32
+for kind, base, divider, conf0 in CASES:
+    usual = {base + 0x14: divider, base + 0x20: conf0}
+    board, esp32.mem32 = globals()[kind](), dict(usual)
+    board.set_fast_baud(True)
+    fast = [esp32.mem32[base + 0x14], esp32.mem32[base + 0x20]]
+    board.set_fast_baud(False)
+    print(json.dumps(fast + [esp32.mem32 == usual]))
+"""
+    apb = 1 << 27
+    cases = [
+        ("ESP32", 0x3FF40000, 694 | 7 << 20, 0x1C | apb, 80e6, 0x1C | apb),
+        ("ESP32", 0x3FF40000, 8 | 10 << 20, 0x1C, 80e6, 0x1C | apb),
+        ("ESP32S3", 0x60000000, 347 | 3 << 20, 0x1C, 40e6, 0x1C),
+    ]
+    results = printed(pico, f"CASES = {[case[:4] for case in cases]}{script}")
+    for (divider, conf0, restored), (*_, clock_hz, fast_conf0) in zip(results, cases, strict=True):
+        assert clock_hz / (divider % 2**20 + (divider >> 20) / 16) == pytest.approx(921_600, rel=0.002)
+        assert (conf0, restored) == (fast_conf0, True)
+
+
 def test_the_buffer_holds_what_the_board_says_and_then_drops_silently(pico):
     script = """
 board = wired(Pico)

@@ -36,11 +36,13 @@ def test_the_largest_forest_listens_with_30_kb_free():
         assert not pico.resets
 
 
-def test_wrong_pins_fail_the_trial_boot_and_the_node_listens_on():
+def test_wrong_pins_fail_the_test_boot_and_the_node_listens_on():
     with Pico(flashed_files(tiny_model()), words=to_words(scene(1)) >> 2) as pico:
         connect(pico.port, timeout_s=120).close()
         with pytest.raises(BoltearError, match="runs on as it was: on a Pico, WS must be"):
             flash(None, pico.port, pins=[2, 4, 5])
+        with pytest.raises(BoltearError, match="runs on as it was: the microphone gives no sound"):
+            flash(None, pico.port, pins=[2, 3, 4])
         with connect(pico.port, timeout_s=120) as node:
             status = listened(node, 0.2)
     assert (status.identity.model, status.identity.settings["pins"]) == (tiny_model().digest, [16, 17, 18])
@@ -58,7 +60,7 @@ def test_blank_firmware_is_flashed_listens_and_gives_the_hosts_events(tmp_path):
             boltear("pull", "--port", pico.port, "--db", tmp_path / "site.db", "--format", "jsonl")
             for _ in range(2)
         ]
-        assert pico.resets == ["asked", "asked"]  # after the installation, and for the trial boot
+        assert pico.resets == ["asked", "asked"]  # after the installation, and for the test boot
     assert pulls[1].stdout == "" and "mast" in pulls[1].stderr
     rows = json_rows(pulls[0].stdout)
     assert [(row["node"], row["label"]) for row in rows] == [("mast", "rattle")] * 3, pulls[0].stderr

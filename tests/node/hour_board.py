@@ -9,8 +9,8 @@ import sys
 
 from virtual_board import VirtualBoard
 
-from boltear_edge.node import Supervisor
 from boltear_edge.storage import Storage
+from boltear_edge.supervisor import Supervisor
 
 
 class TimedStorage(Storage):

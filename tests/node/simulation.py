@@ -8,8 +8,9 @@ import boltear
 from boltear.link import LinkError
 from boltear.sound.frames import to_words
 from boltear.sound.model import EventRule, SoundModel
-from boltear_edge.node import Supervisor
+from boltear_core.wire import FAST_BAUD
 from boltear_edge.storage import Storage
+from boltear_edge.supervisor import Supervisor
 from node.virtual_board import VirtualBoard
 from tiny_sound import scene, tiny_model
 
@@ -94,6 +95,7 @@ class Flash(Storage):
 
 class SimulatedBoard(VirtualBoard):
     chunk_bytes = 2048
+    fast = False
 
     def __init__(self, sound, files=(), first_tick=0):
         super().__init__(sound, first_tick)
@@ -107,6 +109,9 @@ class SimulatedBoard(VirtualBoard):
             raise ValueError("there is no pin 99")
         return settings
 
+    def set_fast_baud(self, fast):
+        self.fast, self.baud = fast, FAST_BAUD if fast else 115_200
+
     def read_port(self, buffer):
         count = min(len(buffer), len(self.incoming))
         buffer[:count] = self.incoming[:count]
@@ -115,7 +120,7 @@ class SimulatedBoard(VirtualBoard):
 
     def write_port(self, data):
         self.spend_sending(data)
-        self.outgoing.append(data)
+        self.outgoing.append((self.fast, data))
 
     def wait_for_port(self, timeout_ms):
         self.now += 1 if self.incoming else min(10 * timeout_ms, 500)  # and then the host gets a turn
@@ -127,7 +132,7 @@ class SimulatedBoard(VirtualBoard):
         self.resets += 1
         self.microphone_on = False
         self.incoming.clear()
-        self.outgoing.append(BOOT_TEXT)
+        self.outgoing.append((False, BOOT_TEXT))
 
 
 class Simulation:
@@ -185,15 +190,21 @@ class Simulation:
 
 
 class _Port:
+    """What is sent at a speed other than the receiver's is lost."""
+
+    baudrate = 115_200
+
     def __init__(self, simulation):
         self._simulation = simulation
 
     def write(self, data):
-        self._simulation.board.incoming += self._simulation.mangle(data)
+        if self._simulation.board.fast == (self.baudrate == FAST_BAUD):
+            self._simulation.board.incoming += self._simulation.mangle(data)
 
     def read(self, size):
         outgoing = self._simulation.board.outgoing
-        return self._simulation.mangle(outgoing.popleft()) if outgoing else b""
+        fast, data = outgoing.popleft() if outgoing else (None, b"")
+        return self._simulation.mangle(data) if fast == (self.baudrate == FAST_BAUD) else b""
 
     def close(self):
         pass

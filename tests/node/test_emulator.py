@@ -1,9 +1,11 @@
 """The emulator behind a real port: flash, listen, read, record."""
 
+import signal
 import subprocess
 import sys
 import threading
 import time
+import wave
 from types import SimpleNamespace
 
 import numpy as np
@@ -162,17 +164,20 @@ def test_a_silent_recording_has_a_status_of_its_own(tmp_path):
     assert (take["seconds"], take["peak_dbfs"]) == (1, None)
 
 
-def test_a_recording_is_kept_when_the_command_is_terminated(wav, tmp_path):
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_recording_is_kept_when_the_command_is_ended(wav, tmp_path, ending):
     data = tmp_path / "data"
     with (
         Emulator(wav) as emulator,
         running("record", data, "--label", "wind", "--seconds", 100, "--port", emulator.port) as recorder,
     ):
         wait_until(lambda: any(path.stat().st_size > 10_000 for path in data.glob("wind/*")))
-        recorder.terminate()
-        assert recorder.wait(60) == 0
+        recorder.send_signal(getattr(signal, ending))
+        assert (recorder.wait(60) == 0) == (ending == "SIGTERM")
     (path,) = data.glob("wind/*")
-    assert soundfile.info(path).frames > 4000
+    with wave.open(str(path)) as take:  # which believes the header
+        samples = np.frombuffer(take.readframes(10**6), "<i2")
+    assert len(samples) > 3000 and np.array_equal(samples, SOUND[: len(samples)] * 32768)
 
 
 def test_the_commands(wav, tmp_path):

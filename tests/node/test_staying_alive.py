@@ -4,12 +4,8 @@ import errno
 
 import numpy as np
 import pytest
-import soundfile
-from typer.testing import CliRunner
 
 import boltear
-from boltear import BoltearError
-from boltear.cli import app
 from boltear.site.visit import pull
 from boltear.sound.frames import to_words
 from boltear_edge.log import Log
@@ -310,64 +306,6 @@ def test_three_days_of_storm_in_90_unvisited_days(sim, flashed, tmp_path):
     assert dropped + len(visit.events) == sum(summary.events for summary in stormy)
     assert visit.has_gap and any("no longer holds" in sentence for sentence in visit.sentences())
     assert sum(map(len, board.storage.files.values())) - sum(map(len, flashed.values())) < 500_000
-
-
-def test_record_refuses_a_slow_link_and_names_the_baud_rate(sim, tmp_path):
-    sim.board.baud = 115_200
-    with pytest.raises(BoltearError, match=r"115,200 baud.*921,600"):
-        boltear.record(tmp_path, "wind", port=PORT)
-    sim.board.baud = 921_600
-    assert boltear.record(tmp_path, "wind", seconds=5, port=PORT).gaps == []
-
-
-def test_record_finds_out_a_slow_link_that_states_no_baud_rate(sim, tmp_path):
-    sim.board.spend_sending = lambda data: setattr(sim.board, "now", sim.board.now + len(data))
-    with pytest.raises(BoltearError, match=r"cannot keep up.*921,600"):
-        boltear.record(tmp_path, "wind", port=PORT)
-    assert not list(tmp_path.rglob("*.*"))
-
-
-def test_record_reports_a_gap_and_the_node_then_listens_again(sim, flashed, tmp_path):
-    def stall(take):
-        if take.samples == 20 * 1024:
-            sim.sleep(1)
-
-    take = boltear.record(tmp_path, "wind", seconds=3, port=PORT, meter=stall)
-    assert take.lost_s == pytest.approx(1 - 0.192, abs=0.08)
-    status = boltear.status(PORT)
-    assert status.state == "listening" and status.summary.paused_s > 3.8
-    assert accounted_s(status.summary) == pytest.approx(sim.monotonic(), abs=0.1)
-
-
-def test_a_script_can_tell_that_a_recording_has_a_gap(sim, flashed, tmp_path, monkeypatch):
-    def stall_once(data):
-        if 1 < sim.monotonic() - began < 1.5:
-            sim.sleep(1)
-        return data
-
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    sim.mangle, began = stall_once, sim.monotonic()
-    command = ["record", str(tmp_path), "--label", "wind", "--seconds", "3", "--port", PORT]
-    assert [CliRunner().invoke(app, command).exit_code for _ in range(2)] == [3, 0]
-
-
-@pytest.mark.parametrize("ending", [OSError("unplugged"), KeyboardInterrupt()])
-def test_a_recording_that_is_cut_off_is_kept(sim, tmp_path, ending):
-    def fail_once(data):
-        sim.mangle = lambda data: data
-        raise ending
-
-    def cut_off(take):
-        if take.samples == 5 * 1024:
-            sim.mangle = fail_once
-
-    try:
-        boltear.record(tmp_path, "wind", port=PORT, meter=cut_off)
-        assert isinstance(ending, KeyboardInterrupt)
-    except BoltearError as error:
-        assert "are saved in" in str(error)
-    (path,) = tmp_path.rglob("*.wav")
-    assert soundfile.info(path).frames == 5 * 1024
 
 
 def test_a_newer_runtimes_log_is_left_whole(tmp_path):

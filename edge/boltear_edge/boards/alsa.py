@@ -20,11 +20,13 @@ class Capture:
     """`device` is an ALSA name, by default the first card that can record. Failures raise OSError."""
 
     def __init__(self, device: str | None) -> None:
-        stream = ["--file-type=raw", "--format=S32_LE", "--channels=1", f"--rate={_CAPTURE_HZ}"]
+        # Asked for one channel, ALSA would average a stereo card's two. It doubles a mono card's one.
+        device = re.sub("^hw:", "plughw:", device or _first_card())
+        stream = ["--file-type=raw", "--format=S32_LE", "--channels=2", f"--rate={_CAPTURE_HZ}"]
         # An overrun ends arecord, so that lost sound is a fault and never silent.
         buffering = ["--period-time=25000", "--buffer-time=2000000", "--fatal-errors"]
         self._arecord = subprocess.Popen(
-            ["arecord", "--quiet", f"--device={device or _first_card()}", *stream, *buffering],
+            ["arecord", "--quiet", f"--device={device}", *stream, *buffering],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -43,8 +45,9 @@ class Capture:
             if not arrived:
                 raise OSError(complaints.read().decode(errors="replace").strip() or "arecord has stopped")
             raw = self._raw + arrived
-            samples, self._raw = np.frombuffer(raw, "<i4", len(raw) // 4), raw[len(raw) & ~3 :]
-            self._words = np.concatenate([self._words, self._resampler.resample_chunk(samples)])
+            whole = len(raw) & ~7
+            left, self._raw = np.frombuffer(raw[:whole], "<i4")[::2].copy(), raw[whole:]
+            self._words = np.concatenate([self._words, self._resampler.resample_chunk(left)])
         np.frombuffer(words, np.int32)[:], self._words = self._words[:HOP], self._words[HOP:]
         return HOP
 

@@ -22,8 +22,8 @@ import serial
 from boltear_edge.board import Board
 from boltear_edge.boards.alsa import Capture
 from boltear_edge.boards.gain import shift_for
-from boltear_edge.node import run
 from boltear_edge.storage import Storage
+from boltear_edge.supervisor import run
 
 _TICKS = 2**30
 _LAST_RESULT = "last-result"  # the systemd unit writes how the service ended

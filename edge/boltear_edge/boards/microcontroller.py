@@ -22,9 +22,10 @@ _WATCHDOG_MS = 8000  # an RP2040 allows 8,388 at most
 _BUFFER_HOPS = 15
 
 # An INMP441 works 2**18 clocks after power-up, and 2**14 after its clock has been stopped (its datasheet,
-# "Power Management"). A sample takes 64 clocks. The second figure has a margin for the driver's own blocks.
-POWER_UP_SAMPLES = 4096
-WAKE_UP_SAMPLES = 320
+# "Power Management"). A sample takes 64 clocks. An SPH0645 takes up to 50 ms to wake. The waking figures
+# have a margin for the driver's own blocks.
+_POWER_UP_SAMPLES = 4096
+_WAKE_UP_SAMPLES = {"inmp441": 320, "sph0645": 1088}
 
 # By microphone. More gain would push an SPH0645's DC offset out of 16 bits.
 _MOST_GAIN_DB = {"inmp441": 42, "sph0645": 12}
@@ -42,7 +43,7 @@ class Microcontroller(Board):
         self.storage = Storage("/boltear")
         self._pins = self.default_pins
         self._i2s: Any = None
-        self._unsettled_samples = POWER_UP_SAMPLES
+        self._unsettled_samples = self._wake_up_samples = _POWER_UP_SAMPLES
         self._scrap = bytearray(4 * 64)
         self._console: Any = sys.stdin.buffer  # as text, CR would become LF
         self._arrivals = select.poll()
@@ -63,6 +64,7 @@ class Microcontroller(Board):
             if pin in self.reserved_pins or not _exists(pin):
                 raise ValueError("pin %d is not free on this board" % pin)
         self._pins = tuple(chosen["pins"])
+        self._wake_up_samples = _WAKE_UP_SAMPLES[chosen["microphone"]]
         return chosen
 
     def start_microphone(self) -> None:
@@ -70,7 +72,7 @@ class Microcontroller(Board):
         gc.threshold(-1)  # the last large block is in place: see main.py
         for _ in range(4 * self._unsettled_samples // len(self._scrap)):
             self._i2s.readinto(self._scrap)
-        self._unsettled_samples = WAKE_UP_SAMPLES
+        self._unsettled_samples = self._wake_up_samples
 
     def stop_microphone(self) -> None:
         if self._i2s:

@@ -12,9 +12,9 @@ from typer import Argument, Option
 
 import boltear
 from boltear.boards import BoardName, MicrophoneName
-from boltear.cli.options import ChannelOption, DataArgument, FormatOption, PortOption, RateOption
+from boltear.cli.options import ChannelOption, DataArgument, FormatOption, OnePortOption, RateOption, one_port
 from boltear.cli.rows import print_rows
-from boltear.cli.terminal import FAULT_OR_GAP, TerminalProgress, say, stop_as_on_ctrl_c
+from boltear.cli.terminal import FAULT_OR_GAP, TerminalProgress, exit_if_refused, say, stop_as_on_ctrl_c
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 
@@ -36,8 +36,9 @@ def emulate(
     ] = None,
     state: Annotated[Path | None, Option(metavar="DIR", help="Its flash, kept across restarts.")] = None,
     fast: Annotated[bool, Option("--fast", help="Do not pace the input to real time.")] = False,
-    port: Annotated[
-        str | None, Option(help="A lasting name for its port: a path, or socket://127.0.0.1:NUMBER.")
+    ports: Annotated[
+        list[str] | None,
+        Option("--port", help="A lasting name for its port: a path, or socket://127.0.0.1:NUMBER."),
     ] = None,
     rate: RateOption = None,
     channel: ChannelOption = None,
@@ -47,7 +48,13 @@ def emulate(
     with (
         TerminalProgress() as progress,
         boltear.Emulator(
-            sound, state=state, fast=fast, port=port, rate_hz=rate, channel=channel, progress=progress
+            sound,
+            state=state,
+            fast=fast,
+            port=one_port(ports),
+            rate_hz=rate,
+            channel=channel,
+            progress=progress,
         ) as emulator,
         suppress(KeyboardInterrupt),
     ):
@@ -61,7 +68,9 @@ def flash(
     model: Annotated[
         Path | None, Argument(metavar="[MODEL]", help="A sound model. Without one, a new node can record.")
     ] = None,
-    port: PortOption = None,
+    ports: Annotated[
+        list[str] | None, Option("--port", help="Repeat it for more nodes. Optional with one board attached.")
+    ] = None,
     name: Annotated[str | None, Option(help="Such as the joint that it watches.")] = None,
     microphone: Annotated[MicrophoneName | None, Option(help="Default: the model's, or inmp441.")] = None,
     gain: Annotated[
@@ -72,34 +81,55 @@ def flash(
     overwrite_main: Annotated[
         bool, Option("--overwrite-main", help="Replace the board's own main.py, keeping a copy.")
     ] = False,
+    allow_deaf: Annotated[
+        bool, Option("--allow-deaf", help="Flash a model even though training found it deaf.")
+    ] = False,
     baud: BaudOption = DEFAULT_BAUD,
 ) -> None:
     """Set up a node, or change its model or settings. What you leave out stays as it is, as does its log."""
-    with TerminalProgress() as progress:
-        node = boltear.flash(
-            model,
-            port,
-            name=name,
-            microphone=microphone,
-            gain_db=gain,
-            pins=None if pins is None else _pin_numbers(pins),
-            board=board,
-            overwrite_main=overwrite_main,
-            baud=baud,
-            progress=progress,
+    from boltear.link.flash import checked_model
+
+    chosen: list[str | None] = [*dict.fromkeys(ports)] if ports else [None]
+    several = len(chosen) > 1
+    if several and name is not None:
+        raise typer.BadParameter(
+            "each node needs its own. Name them one port at a time.", param_hint="--name"
         )
-    if node.model:
-        say(f"Node {node.name} listens for {node.label}, with model {node.model}.")
-    else:
-        say(f"Node {node.name} has no model yet. It is ready for `boltear record`.")
+    loaded, pin_numbers = checked_model(model, allow_deaf), None if pins is None else _pin_numbers(pins)
+    failures = []
+    for port in chosen:
+        where = f"{port}: " if several else ""
+        try:
+            with TerminalProgress() as progress:
+                node = boltear.flash(
+                    loaded,
+                    port,
+                    name=name,
+                    microphone=microphone,
+                    gain_db=gain,
+                    pins=pin_numbers,
+                    board=board,
+                    overwrite_main=overwrite_main,
+                    allow_deaf=allow_deaf,
+                    baud=baud,
+                    progress=progress,
+                )
+        except BoltearError as error:
+            failures.append(where + str(error).removeprefix(where))
+            continue
+        if node.model:
+            say(f"{where}Node {node.name} listens for {node.label}, with model {node.model}.")
+        else:
+            say(f"{where}Node {node.name} has no model yet. It is ready for `boltear record`.")
+    exit_if_refused(failures)
 
 
 @commands.command()
 def status(
-    port: PortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
+    ports: OnePortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
 ) -> None:
     """Show what a node is doing."""
-    row = _status_row(boltear.status(port, baud=baud))
+    row = _status_row(boltear.status(one_port(ports), baud=baud))
     if row_format == "table":
         row["uptime"] = str(timedelta(seconds=round(row.pop("uptime_s"))))
         lines = ({"item": key, "value": value} for key, value in row.items() if value not in (None, ""))
@@ -114,11 +144,12 @@ def record(
     label: Annotated[str, Option(help="What the sound is, such as rattle or wind.")],
     group: Annotated[str | None, Option(help="The joint, site or day that it comes from.")] = None,
     seconds: Annotated[float, Option(metavar="N", help="Ctrl-C ends it sooner.")] = 30,
-    port: PortOption = None,
+    ports: OnePortOption = None,
     baud: BaudOption = DEFAULT_BAUD,
     row_format: FormatOption = "table",
 ) -> None:
     """Record through a node's microphone, for `boltear train`. Exits with 3 on a gap or silence."""
+    port = one_port(ports)
     stop_as_on_ctrl_c()
     with TerminalProgress() as progress, _level_meter(seconds) as meter:
         take = boltear.record(
@@ -138,10 +169,10 @@ def record(
 
 @commands.command()
 def bench(
-    port: PortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
+    ports: OnePortOption = None, baud: BaudOption = DEFAULT_BAUD, row_format: FormatOption = "table"
 ) -> None:
     """Show a node's time per frame by stage, its load and its free heap."""
-    result = boltear.bench(port, baud=baud)
+    result = boltear.bench(one_port(ports), baud=baud)
     row = {
         "board": result.board,
         **{f"{stage}_us": round(us, 1) for stage, us in result.stages_us.items()},

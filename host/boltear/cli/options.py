@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from boltear.cli.rows import RowFormat
 
@@ -22,3 +22,14 @@ ChannelOption = Annotated[
 PortOption = Annotated[
     str | None, Option("--port", help="A serial port or pyserial URL. Optional with one board attached.")
 ]
+# A list, because a plain option would keep the last --port and drop the others without a word.
+OnePortOption = Annotated[
+    list[str] | None,
+    Option("--port", help="A serial port or pyserial URL. Optional with one board attached."),
+]
+
+
+def one_port(ports: list[str] | None) -> str | None:
+    if len(set(ports or ())) > 1:
+        raise BadParameter("this command takes one port. Run it once for each.", param_hint="--port")
+    return ports[0] if ports else None

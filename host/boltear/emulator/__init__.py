@@ -18,8 +18,8 @@ from boltear.progress import SILENT, Progress
 from boltear.recordings import open_recording
 from boltear.sound.frames import MIN_RATE_HZ
 from boltear_core.framing import RATE_HZ
-from boltear_edge.node import Supervisor
 from boltear_edge.storage import Storage
+from boltear_edge.supervisor import Supervisor
 
 
 class Emulator:

@@ -11,8 +11,8 @@ from boltear.errors import BoltearError
 from boltear.sound.frames import to_words
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_edge.board import Board
-from boltear_edge.clock import TICKS_MASK
 from boltear_edge.storage import Storage
+from boltear_edge.uptime import TICKS_MASK
 
 
 class EmulatedBoard(Board):

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -18,11 +19,14 @@ _POLL_S = 0.002  # not every kind of port can say how many bytes wait, so reads 
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 3
 _ECHO_BYTES = 16
+_SPEED_CHANGE_S = 0.04
 
 Reply = tuple[dict[str, Any], bytes]
 
-# The makers of the boards' USB interfaces: Raspberry Pi, Espressif, MicroPython, Silicon Labs, WCH, FTDI.
-_BOARD_VENDORS = {0x2E8A, 0x303A, 0xF055, 0x10C4, 0x1A86, 0x0403}
+# The makers of the boards' USB interfaces: Raspberry Pi, Espressif, MicroPython, WCH, FTDI, Adafruit,
+# SparkFun, Arduino, Pololu.
+_SILICON_LABS = 0x10C4
+_BOARD_VENDORS = {0x2E8A, 0x303A, 0xF055, 0x1A86, 0x0403, 0x239A, 0x1B4F, 0x2341, 0x1FFB, _SILICON_LABS}
 
 
 class LinkError(BoltearError):
@@ -36,15 +40,23 @@ class NoAnswer(LinkError):
 class Port(Protocol):
     """The part of pyserial's interface that the link uses."""
 
+    baudrate: int
+    dtr: bool
+    rts: bool
+
     def read(self, size: int, /) -> bytes: ...
     def write(self, data: bytes, /) -> int | None: ...
     def close(self) -> None: ...
 
 
 def attached_boards() -> list[str]:
+    return sorted(name for name, vendor in _vendors().items() if vendor in _BOARD_VENDORS)
+
+
+def _vendors() -> dict[str, int | None]:
     from serial.tools.list_ports import comports
 
-    return sorted(port.device for port in comports() if port.vid in _BOARD_VENDORS)
+    return {port.device: port.vid for port in comports()}
 
 
 def find_port(port: str | None) -> str:
@@ -63,11 +75,28 @@ def find_port(port: str | None) -> str:
 
 
 def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
+    """An ESP32 board resets whenever RTS is set and DTR is not, so the two must never pass through that."""
     try:
-        port = serial.serial_for_url(name, baud, timeout=0, write_timeout=5, exclusive=True)
+        port = serial.serial_for_url(name, baud, timeout=0, write_timeout=5, exclusive=True, do_not_open=True)
+        # On Windows, a CP210x that has just been plugged in sets the two at different times as it opens.
+        staggered = sys.platform == "win32" and _vendors().get(name.upper()) == _SILICON_LABS
+        port.dtr = port.rts = not staggered
+        port.open()
+        if staggered:
+            port.dtr = True
+            port.rts = True
     except (OSError, ValueError) as error:
         raise LinkError(f"{name}: cannot open the port {_cause_and_fix(name, error)}") from error
     return port
+
+
+def close_port(port: Port) -> None:
+    """Left to itself, Windows clears DTR before RTS, and resets an ESP32."""
+    with suppress(OSError):  # a pty has no such lines, and an unplugged port none any more
+        port.rts = False
+        port.dtr = False
+    with suppress(OSError):
+        port.close()
 
 
 def _cause_and_fix(name: str, error: Exception) -> str:
@@ -123,15 +152,21 @@ class Channel:
             "A new board needs `boltear flash` first."
         )
 
+    def set_baud(self, baud: int) -> None:
+        """Follow a node that changes speed after its reply."""
+        time.sleep(_SPEED_CHANGE_S)
+        try:
+            self._port.baudrate = baud
+        except (OSError, ValueError) as error:
+            raise LinkError(
+                f"{self.name}: cannot run at {baud:,} baud ({error}). Use another adapter."
+            ) from error
+
     def close(self) -> None:
         if self.name.startswith("socket://"):  # pyserial closes these at once, and then sleeps for 0.3 s
-            threading.Thread(target=self._close_port, daemon=True).start()
+            threading.Thread(target=close_port, args=[self._port], daemon=True).start()
         else:
-            self._close_port()
-
-    def _close_port(self) -> None:
-        with suppress(OSError):
-            self._port.close()
+            close_port(self._port)
 
     def _await_reply(self, request: bytes, patience_s: float, deadline: float) -> Reply | None:
         """None after a damaged frame or `patience_s` of silence."""

@@ -10,7 +10,7 @@ from typing import Any
 from boltear.boards import Board, BoardName, MicrophoneName, board_named
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD, LinkError, NoAnswer, find_port
-from boltear.link.client import Node, connect
+from boltear.link.client import TIMEOUT_S, Node, connect
 from boltear.link.install import install_runtime, runtime_digest
 from boltear.link.records import Identity
 from boltear.model_file import Model, ModelSource, load_model
@@ -18,6 +18,7 @@ from boltear.progress import SILENT, Progress
 from boltear.sound.export.bundle import build_bundle
 
 MAX_NAME_CHARACTERS = 60
+_HELLO_S = 4  # with the wait for MicroPython's prompt, a silent port is known within 10 s
 _BOOT_S = 120  # the first boot of a Linux node or an emulator compiles the kernels
 
 
@@ -31,15 +32,17 @@ def flash(
     pins: Sequence[int] | None = None,
     board: BoardName | None = None,
     overwrite_main: bool = False,
+    allow_deaf: bool = False,
     baud: int = DEFAULT_BAUD,
     progress: Progress = SILENT,
 ) -> Identity:
-    """Returns once the node has passed its trial boot. If it fails that, it runs on as it was.
+    """Returns once the node has passed its test boot. If it fails that, it runs on as it was.
 
     The microphone and gain default to those that the model's recordings were made with. Whatever else is
     left out, the model included, stays as it is on the node. `board` is what the node must turn out to be.
+    A model that training found to be deaf is refused without `allow_deaf`.
     """
-    loaded = None if model is None else load_model(model, "sound")
+    loaded = checked_model(model, allow_deaf)
     given = _checked_settings(name=name, microphone=microphone, gain_db=gain_db, pins=pins and list(pins))
     with _node_with_runtime(port, baud, board, overwrite_main, progress) as node:
         before = node.identity
@@ -49,9 +52,19 @@ def flash(
         settings = before.settings | _trained_settings(loaded, before, given, progress) | given
         content = loaded and build_bundle(loaded, kind).content
         _upload(node, content or b"", progress)
-        progress.step("Waiting for the node's trial boot")
+        progress.step("Waiting for the node's test boot")
         commit = {"token": os.urandom(4).hex(), "settings": settings, "crc": content and zlib.crc32(content)}
         return _switch(node, commit, port, baud)
+
+
+def checked_model(model: ModelSource | None, allow_deaf: bool) -> Model | None:
+    loaded = None if model is None else load_model(model, "sound")
+    if loaded and loaded.settings.get("deaf") and not allow_deaf:
+        raise BoltearError(
+            f"This model is deaf, so a node would stay quiet through a rattle. {loaded.settings['deaf']} "
+            "Train it again, or give --allow-deaf to flash it as it is."
+        )
+    return loaded
 
 
 def _checked_settings(**options: Any) -> dict[str, Any]:
@@ -73,7 +86,8 @@ def _node_with_runtime(
     name = find_port(port)
     progress.step("Looking for the node")
     with suppress(NoAnswer):
-        node = connect(name, baud=baud)
+        node = connect(name, baud=baud, timeout_s=_HELLO_S)
+        node.channel.timeout_s = TIMEOUT_S
         if _board_of(node.identity).architecture is None or node.identity.runtime == runtime_digest():
             return node
         node.close()
@@ -115,7 +129,7 @@ def _upload(node: Node, content: bytes, progress: Progress) -> None:
 def _switch(node: Node, commit: dict[str, Any], port: str | None, baud: int) -> Identity:
     """The commit is repeated until a later boot answers it, which settles whether it was taken.
 
-    The port is reopened only if it breaks, as USB does, because opening it can reset an ESP32 mid-trial.
+    The port is reopened only if it breaks, as USB does, in case opening it resets the board mid-test.
     """
     wanted, deadline = node.identity.id, time.monotonic() + _BOOT_S
     with ExitStack() as reopened:

@@ -1,7 +1,8 @@
 """Install the node's runtime on a board that has stock MicroPython, or an earlier runtime.
 
 Each version goes into a folder of its own, and renaming main.py switches to it. So a board that is unplugged
-halfway still starts what it had. The model and the log, in /boltear, are left alone.
+halfway still starts what it had. Only where there is no room for both does the old version go first.
+The model and the log, in /boltear, are left alone.
 """
 
 import itertools
@@ -20,6 +21,7 @@ __all__ = ["install_runtime", "installed_files", "runtime_digest"]
 
 _LEAST_FREE_BYTES = 130_000  # of heap: the runtime, the I2S buffer and a small model
 _BLOCK_BYTES = 4096
+_RUNTIME = re.compile("boltear-[0-9a-f]{12}")
 
 _CLASSES = {"pico": "pico.Pico", "pico2": "pico.Pico2", "esp32": "esp32.ESP32", "esp32s3": "esp32.ESP32S3"}
 _MAIN = """\
@@ -32,7 +34,7 @@ import sys
 gc.threshold(4096)
 sys.path.insert(0, "/boltear-{digest}")
 from boltear_edge.boards import {module}
-from boltear_edge.node import run
+from boltear_edge.supervisor import run
 
 run({board}())
 """
@@ -43,6 +45,22 @@ _PREPARE = """
 import machine, os
 watchdog = machine.WDT(timeout=8000)
 os.chdir("/")
+
+def remove(path):
+    watchdog.feed()
+    try:
+        is_folder = os.stat(path)[0] & 0x4000
+    except OSError:
+        return
+    if is_folder:
+        for name in os.listdir(path):
+            remove(path + "/" + name)
+        os.rmdir(path)
+    else:
+        os.remove(path)
+
+for name in in_the_way:
+    remove(name)
 for name in [folder] + folders:
     try:
         os.mkdir(name)
@@ -51,22 +69,12 @@ for name in [folder] + folders:
 """
 
 _SWITCH = """
-def remove(path):
-    watchdog.feed()
-    if os.stat(path)[0] & 0x4000:
-        for name in os.listdir(path):
-            remove(path + "/" + name)
-        os.rmdir(path)
-    else:
-        os.remove(path)
-
 if backup and backup not in os.listdir():
     os.rename("main.py", backup)
 os.rename(folder + "/main.py", "main.py")
 os.rename(folder + "/digest", "boltear/runtime")
 for name in stale:
-    if name in os.listdir():
-        remove(name)
+    remove(name)
 """
 
 
@@ -77,12 +85,13 @@ def install_runtime(
 
     A main.py that boltear did not write is refused or, with `overwrite_main`, kept under another name.
     """
-    progress.step("Looking at the board. A wrong port takes a minute or two to rule out.")
+    progress.step("Looking at the board")
     found = survey(port)
     try:
         kind = found.board(port)
         files = installed_files(kind)
-        _check(port, found, kind, board, files)
+        _check(port, found, kind, board)
+        in_the_way = _in_the_way(port, found, files)
         backup = _backup_name(port, found, overwrite_main)
     except BoltearError:
         reset(port)  # back to whatever it was running
@@ -91,8 +100,10 @@ def install_runtime(
         f"{port}: {found.machine} ({kind.architecture}), MicroPython {found.version}, "
         f"{found.free_bytes / 1000:,.0f} KB free."
     )
+    if any(map(_RUNTIME.fullmatch, in_the_way)):
+        progress.note(f"{port}: there is no room for two runtimes. If this is cut off, run `flash` again.")
     progress.step("Installing the node's runtime")
-    _copy_and_switch(port, found, files, backup)
+    _copy_and_switch(port, found, files, backup, in_the_way)
     reset(port)
     if backup:
         progress.note(f"{port}: the board's own main.py is kept as {backup}.")
@@ -118,7 +129,7 @@ def _signature(body: str) -> str:
     return f"# boltear checksum {zlib.crc32(body.encode()):08x}"
 
 
-def _check(port: str, found: Survey, kind: Board, wanted: str | None, files: dict[str, bytes]) -> None:
+def _check(port: str, found: Survey, kind: Board, wanted: str | None) -> None:
     if wanted and wanted != kind.name:
         raise BoltearError(f"{port}: this board is a {kind.name}, not a {wanted}. Leave out --board.")
     if found.free_bytes < _LEAST_FREE_BYTES:
@@ -126,12 +137,20 @@ def _check(port: str, found: Survey, kind: Board, wanted: str | None, files: dic
             f"{port}: the board has {found.free_bytes / 1000:,.0f} KB of memory free, and a node needs "
             f"{_LEAST_FREE_BYTES / 1000:,.0f} KB. Remove what its boot.py loads, or use standard firmware."
         )
+
+
+def _in_the_way(port: str, found: Survey, files: dict[str, bytes]) -> list[str]:
+    """What must go to make room for `files`: first the model that is not in use, then old runtimes."""
     needed = sum(len(content) + _BLOCK_BYTES for content in files.values())
-    if found.free_flash_bytes < needed:
-        raise BoltearError(
-            f"{port}: the board has {found.free_flash_bytes / 1000:,.0f} KB of flash free, and the runtime "
-            f"needs {needed / 1000:,.0f} KB. Remove some files from it (`mpremote ls`, `mpremote rm`)."
-        )
+    spare_models = [name for name in found.sizes if name.startswith("boltear/")]
+    for names in [], spare_models, [*spare_models, *filter(_RUNTIME.fullmatch, found.sizes)]:
+        room = found.free_flash_bytes + sum(found.sizes[name] for name in names)
+        if room >= needed:
+            return names
+    raise BoltearError(
+        f"{port}: the board has {room / 1000:,.0f} KB of flash free, and the runtime "
+        f"needs {needed / 1000:,.0f} KB. Remove some files from it (`mpremote ls`, `mpremote rm`)."
+    )
 
 
 def _backup_name(port: str, found: Survey, overwrite_main: bool) -> str | None:
@@ -147,14 +166,17 @@ def _backup_name(port: str, found: Survey, overwrite_main: bool) -> str | None:
     return next(name for n in itertools.count(1) if (name := f"main-{n}.py") not in found.names)
 
 
-def _copy_and_switch(port: str, found: Survey, files: dict[str, bytes], backup: str | None) -> None:
+def _copy_and_switch(
+    port: str, found: Survey, files: dict[str, bytes], backup: str | None, in_the_way: list[str]
+) -> None:
     *code, main, digest = files
     folders = sorted({name.rpartition("/")[0] for name in files} - {""})
     folder = code[0].partition("/")[0]
     staged = {name: name for name in code} | {main: f"{folder}/main.py", digest: f"{folder}/digest"}
-    stale = [name for name in found.names if re.fullmatch("boltear-[0-9a-f]{12}", name) and name != folder]
+    stale = [name for name in found.names if _RUNTIME.fullmatch(name) and name != folder]
 
-    commands = [["exec", f"folder, folders, backup, stale = {(folder, folders, backup, stale)}{_PREPARE}"]]
+    plan = f"folder, folders, backup, stale, in_the_way = {(folder, folders, backup, stale, in_the_way)}"
+    commands = [["exec", plan + _PREPARE]]
     for name, place in staged.items():
         commands += [["cp", name, f":/{place}"], ["exec", "watchdog.feed()"]]
     with tempfile.TemporaryDirectory() as staging:

@@ -3,27 +3,27 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.link.client import TIMEOUT_S, Node, connect
+from boltear.link.growing_wav import GrowingWav
 from boltear.link.records import RATE_HZ
-from boltear.outputs import NEW, replacing
 from boltear.progress import SILENT, Progress
 from boltear.sound.microphone_tag import tag_for
+from boltear_core.wire import FAST_BAUD
 
 MAX_SECONDS = 4 * 3600
 _LEAST_BAUD = 600_000  # 40,000 bytes a second, in base64, at ten bits a character, with the requests
-_USUAL_BAUD = 921_600
 _FIRST_ANSWER_S = 60  # a Linux node may have kernels to compile
+_RESUME_S = 0.4  # too short for a repeat, which a node that has slowed down again would read as noise
 _PROBATION_BLOCKS = 40  # two seconds; a link that loses sound in half of them is too slow
 
 
@@ -68,21 +68,20 @@ def record(
 ) -> Take:
     """Write a new 16-bit WAV under `data`/`label`/`group`. `meter` is called about 20 times a second.
 
-    Ctrl-C ends it early. If the link breaks, the sound so far is saved before the error is raised.
+    Ctrl-C ends it early. The sound so far stays, playable, after a broken link, a full disk or a kill.
     """
     if not 1 / RATE_HZ <= seconds <= MAX_SECONDS:
         raise BoltearError(f"Cannot record for {seconds:g} s. Give --seconds above 0, up to {MAX_SECONDS:,}.")
     folder = Path(data, *(_folder_name(name) for name in (label, group) if name is not None))
     with connect(port, baud=baud) as node:
-        if 0 < node.identity.baud < _LEAST_BAUD:
-            raise _too_slow(node, f"runs at {node.identity.baud:,} baud")
+        fast = _must_speed_up(node)
         take = Take(_new_path(folder, node.identity.id))
         try:
-            blocks = _blocks(node, take, round(seconds * RATE_HZ))
+            blocks = _blocks(node, take, round(seconds * RATE_HZ), fast)
             failure = _save(take, blocks, tag_for(node.identity.settings), meter)
         finally:
             with suppress(BoltearError):  # the node also resumes by itself
-                node.channel.timeout_s = 1
+                node.channel.timeout_s = _RESUME_S
                 node.channel.ask("resume")
     for warning in _warnings(take, seconds):
         progress.note(f"{take.path}: {warning}")
@@ -91,9 +90,20 @@ def record(
     return take
 
 
-def _blocks(node: Node, take: Take, wanted: int) -> Iterator[np.ndarray]:
+def _must_speed_up(node: Node) -> bool:
+    """Refuses a link that is too slow for sound, and cannot be made faster."""
+    if not 0 < node.identity.baud < _LEAST_BAUD:
+        return False
+    if "record_fast" in node.identity.requests and not node.port.startswith("socket://"):
+        return True
+    raise _too_slow(node, f"runs at {node.identity.baud:,} baud")
+
+
+def _blocks(node: Node, take: Take, wanted: int, fast: bool) -> Iterator[np.ndarray]:
     node.channel.timeout_s = _FIRST_ANSWER_S
-    node.channel.ask("record")
+    node.channel.ask("record_fast" if fast else "record")
+    if fast:
+        node.channel.set_baud(FAST_BAUD)
     node.channel.timeout_s = TIMEOUT_S
     lost_ms = lossy_blocks = 0
     for number in itertools.count():
@@ -120,24 +130,19 @@ def _save(
     take: Take, blocks: Iterator[np.ndarray], tag: str, meter: Callable[[Take], None] | None
 ) -> BoltearError | None:
     """Returns the error that ended the sound early, if there is sound to keep."""
+    wav = GrowingWav(take.path, RATE_HZ, tag)
     try:
-        with (
-            replacing(take.path, NEW) as file,
-            soundfile.SoundFile(file.fileno(), "w", RATE_HZ, 1, "PCM_16", format="WAV", closefd=False) as wav,
-        ):
-            wav.comment = tag
-            try:
-                for block in blocks:
-                    wav.write(block)
-                    _measure(take, block.astype(np.int32))
-                    if meter:
-                        meter(take)
-            except (BoltearError, KeyboardInterrupt) as error:
-                if not take.samples:
-                    raise
-                return error if isinstance(error, BoltearError) else None
-    except soundfile.SoundFileError as error:
-        raise BoltearError(f"{take.path}: cannot write it ({error}). Free some space.") from error
+        with closing(wav):
+            for block in blocks:
+                wav.append(block.tobytes())
+                _measure(take, block.astype(np.int32))
+                if meter:
+                    meter(take)
+    except (BoltearError, KeyboardInterrupt) as error:
+        if not take.samples:
+            take.path.unlink()
+            raise
+        return error if isinstance(error, BoltearError) else None
     return None
 
 
@@ -161,10 +166,13 @@ def _warnings(take: Take, seconds: float) -> Iterator[str]:
 
 
 def _too_slow(node: Node, cause: str) -> BoltearError:
-    return BoltearError(
-        f"{node.port}: the link {cause}, and lossless sound needs {_USUAL_BAUD:,} baud. Run both ends at "
-        f"--baud {_USUAL_BAUD}, or record through a board with its own USB, such as a Pico."
-    )
+    if node.identity.board == "linux":
+        fix = f"Give both the node's service and this command --baud {FAST_BAUD}"
+    elif node.identity.baud and "record_fast" not in node.identity.requests:
+        fix = "Update the node with `boltear flash`"
+    else:
+        fix = "Plug the board straight into this computer"
+    return BoltearError(f"{node.port}: the link {cause}, and lossless sound needs {FAST_BAUD:,} baud. {fix}.")
 
 
 def _folder_name(name: str) -> str:

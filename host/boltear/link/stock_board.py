@@ -9,13 +9,19 @@ from dataclasses import dataclass
 
 from boltear.boards import BOARDS, Board
 from boltear.errors import BoltearError
-from boltear.link.channel import LinkError, open_port
+from boltear.link.channel import LinkError, NoAnswer, close_port, open_port
 
 _ATTEMPTS = 3
+_PROMPT_S = 3
 _RETURN_S = 10  # for a USB port to come back after a reset
 _MPY_FORMAT = (6, 3)
 _ARCHITECTURES = {4: "armv6m", 7: "armv7emsp", 10: "xtensawin"}  # as sys.implementation._mpy numbers them
-_CHIPS = {"RP2040": "pico", "RP2350": "pico2", "ESP32(-PICO.*)?": "esp32", "ESP32-?S3.*": "esp32s3"}
+_CHIPS = {
+    "RP2040": "pico",
+    "RP2350": "pico2",
+    "ESP32(-PICO.*|-UNICORE|-D2WD)?": "esp32",
+    "ESP32-?S3.*": "esp32s3",
+}
 
 _SURVEY = """
 import binascii, gc, json, os, sys
@@ -23,10 +29,23 @@ gc.collect()
 free = gc.mem_free()
 main = open("/main.py", "rb").read(2000) if "main.py" in os.listdir("/") else b""
 disk, about = os.statvfs("/"), sys.implementation
+
+def blocks(path):
+    if os.stat(path)[0] & 0x4000:
+        return 2 + sum(blocks(path + "/" + name) for name in os.listdir(path))
+    size = os.stat(path)[6]
+    return -(-size // disk[0]) if size > disk[0] // 8 else 0  # littlefs may keep a small file in its folder
+
+ours = ["/" + name for name in os.listdir("/") if name.startswith("boltear-")]
+try:
+    setup = open("/boltear/setup").read()
+    ours += ["/boltear/" + n for n in os.listdir("/boltear") if n.startswith("model_") and n[:7] not in setup]
+except OSError:
+    pass
 print()
 print(json.dumps([
     os.uname().machine, about.version[:3], getattr(about, "_mpy", 0), free, disk[0] * disk[3],
-    os.listdir("/"), binascii.hexlify(main).decode(),
+    os.listdir("/"), binascii.hexlify(main).decode(), {path[1:]: disk[0] * blocks(path) for path in ours},
 ]))
 """
 
@@ -40,6 +59,7 @@ class Survey:
     free_flash_bytes: int
     names: tuple[str, ...]  # in the root folder
     main: str  # the start of main.py; empty if there is none
+    sizes: dict[str, int]  # in flash, by path: each boltear-* of the root, and any model that is not in use
 
     def board(self, port: str) -> Board:
         """Refuses a chip or firmware that cannot run the node."""
@@ -64,10 +84,11 @@ class Survey:
 
 def survey(port: str) -> Survey:
     """Interrupts whatever the board is running."""
+    _await_prompt(port)
     reply = mpremote(port, ["exec", _SURVEY], timeout_s=30)
-    machine, version, mpy, free, flash, names, main = json.loads(reply.splitlines()[-1])
+    machine, version, mpy, free, flash, names, main, sizes = json.loads(reply.splitlines()[-1])
     main = bytes.fromhex(main).decode(errors="replace")
-    return Survey(machine, ".".join(map(str, version)), mpy, free, flash, tuple(names), main)
+    return Survey(machine, ".".join(map(str, version)), mpy, free, flash, tuple(names), main, sizes)
 
 
 def reset(port: str) -> None:
@@ -102,11 +123,28 @@ def mpremote(port: str, *commands: list[str], timeout_s: float, folder: str | No
         if "failed to access" in cause:
             _await_port(port, _RETURN_S if attempt else 0)
     if "raw repl" in cause:
-        raise LinkError(
-            f"{port}: neither a boltear node nor MicroPython answers. Check the port, and a Linux node's "
-            "--baud. A new board needs MicroPython 1.23 or later from micropython.org first."
-        )
+        cause = "MicroPython stopped answering"
     raise LinkError(f"{port}: the board failed while being set up ({cause}). Check the cable, and try again.")
+
+
+def _await_prompt(name: str) -> None:
+    """mpremote would take a minute and a half to give up on a port with no MicroPython behind it."""
+    port, heard, deadline = open_port(name), b"", time.monotonic() + _PROMPT_S
+    try:
+        while time.monotonic() < deadline:
+            port.write(b"\r\x03\x02")  # Ctrl-C stops a program, and Ctrl-B leaves the raw prompt
+            time.sleep(0.25)
+            heard = heard[-3:] + port.read(65_536)
+            if b">>> " in heard:
+                return
+    except OSError as error:
+        raise LinkError(f"{name}: the link broke ({error}). Check the cable.") from error
+    finally:
+        close_port(port)
+    raise NoAnswer(
+        f"{name}: nothing answers, neither a boltear node nor MicroPython. Check the port, and a Linux "
+        "node's --baud. A new board needs MicroPython 1.23 or later from micropython.org first."
+    )
 
 
 def _await_port(port: str, patience_s: float) -> None:
@@ -114,7 +152,7 @@ def _await_port(port: str, patience_s: float) -> None:
     deadline = time.monotonic() + patience_s
     while True:
         try:
-            open_port(port).close()
+            close_port(open_port(port))
             return
         except LinkError:
             if time.monotonic() >= deadline:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 TICKS_MASK = 0x3FFFFFFF
 
 
-class Clock:
+class Uptime:
     """Seconds and milliseconds are kept apart, so that both stay small integers, which are not allocated."""
 
     def __init__(self, board: "Board") -> None:
@@ -26,6 +26,6 @@ class Clock:
         self._ms = ms % 1000
         return elapsed_ms
 
-    def uptime_ms(self) -> int:
+    def ms(self) -> int:
         """As of the last `advance`."""
         return 1000 * self.seconds + self._ms

@@ -1,5 +1,0 @@
-"""Now in boltear.link.client."""
-
-from boltear.link.client import bench, status
-
-__all__ = ["bench", "status"]
