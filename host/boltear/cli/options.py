@@ -19,9 +19,6 @@ RateOption = Annotated[
 ChannelOption = Annotated[
     str | None, Option("--channel", metavar="NAME", help="Read only this channel; `inspect` lists them.")
 ]
-PortOption = Annotated[
-    str | None, Option("--port", help="A serial port or pyserial URL. Optional with one board attached.")
-]
 # A list, because a plain option would keep the last --port and drop the others without a word.
 OnePortOption = Annotated[
     list[str] | None,
