@@ -12,10 +12,10 @@ from boltear.methods import method_named
 from boltear.model_file import load_model
 from boltear.outputs import MODEL
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Files, Recording, find_recordings, open_recording
+from boltear.recordings import Files, ReadOptions, Recording, find_recordings, open_recording
 from boltear.recordings.folders import Contents, contents_of
-from boltear.recordings.formats import check_rate
 from boltear.recordings.label_track import labelled_regions
+from boltear.recordings.options import check_rate
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ def inspect(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[Inspection]:
     """One result for each model, recording, or recording in a folder. Each is read through to its end."""
@@ -40,7 +41,9 @@ def inspect(
     def look_at(path: Path) -> Inspection:
         if isinstance(path, Path) and MODEL.holds(path):
             return Inspection(str(path), "model", _model_facts(path))
-        recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+        recording = open_recording(
+            path, rate_hz=rate_hz, channel=channel, read_options=read_options, progress=progress
+        )
         return Inspection(str(path), "recording", _recording_facts(recording, beside))
 
     for path, result in attempt_each(look_at, find_recordings(files, progress)):

@@ -13,7 +13,7 @@ import soundfile
 import soxr
 
 from boltear.errors import BoltearError
-from boltear.recordings import open_recording, recording, source
+from boltear.recordings import find_recordings, open_recording, recording, source
 
 RATE = 16000
 NOISE = np.random.default_rng(0).integers(-9000, 9000, 3 * RATE).astype(np.int16)
@@ -157,7 +157,7 @@ def test_a_stream_holds_little_memory(tmp_path):
 def test_wav_needs_no_large_library(tmp_path):
     script = (
         "import sys; from boltear.recordings import open_recording; open_recording(sys.argv[1]).mono(8000);"
-        "print({'scipy', 'av', 'h5py', 'nptdms', 'numba'} & set(sys.modules))"
+        "print({'scipy', 'av', 'h5py', 'nptdms', 'numba', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, write(tmp_path / "a.wav", NOISE)]
     assert subprocess.check_output(command, text=True).strip() == "set()"
@@ -237,7 +237,8 @@ def test_24_bits_in_32_are_read_only_where_the_header_is_true(tmp_path):
         ("a.wav", wav_bytes(bytes(16), 8, 64), "64-bit integers"),
         *[(f"a.{kind}", b"<html>Not found</html>" * 9, "damaged") for kind in ("flac", "m4a", "mp3", "npy")],
         *[(f"a.{kind}", b"<html>Not found</html>" * 9, "damaged") for kind in ("mat", "tdms")],
-        ("a.xlsx", b"PK", "extension"),
+        ("a.xlsx", b"PK\3\4", "damaged"),
+        ("a.pdf", b"%PDF", "extension"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_name_and_cause(tmp_path, name, content, cause):
@@ -261,3 +262,43 @@ def test_limits_are_stated(tmp_path, monkeypatch):
     with pytest.raises(BoltearError, match="too long to hold in memory"):
         found.mono(RATE)
     assert sum(map(len, found.stream(RATE))) == len(NOISE)
+
+
+@pytest.mark.parametrize(
+    ("made", "codec", "name"),
+    [
+        ("a.webm", "libopus", "b.wav"),
+        ("a.mp3", "mp3", "b.wav"),
+        ("a.m4a", "aac", "b"),
+        ("a.wav", None, "b.dat"),
+    ],
+)
+def test_audio_is_opened_by_its_content(tmp_path, made, codec, name):
+    path = tmp_path / made
+    encode(path, codec, [SWEEP[:24000]], 48000) if codec else write(path, NOISE)
+    expected = open_recording(path).read()
+    assert find_recordings(path.rename(tmp_path / name).parent) == [tmp_path / name]
+    np.testing.assert_array_equal(open_recording(tmp_path / name).read(), expected)
+
+
+@pytest.mark.parametrize("between", [b"", b"TAG" + b"title".ljust(125, b"\0")])
+def test_joined_mp3_files_are_one_recording(tmp_path, between):
+    path = encode(tmp_path / "a.mp3", "mp3", [SWEEP[:44100]])
+    path.write_bytes(between.join([path.read_bytes()] * 3))
+    found = open_recording(path)
+    assert len(found.read()) == found.samples == pytest.approx(3 * 44100, rel=0.06)
+
+
+def test_an_audiomoths_skipped_silence_is_put_back(tmp_path, notes):
+    def skip(blocks):
+        return np.r_[[1 if blocks >> bit & 1 else -1 for bit in range(32)], np.zeros(224)]
+
+    comment = b"LIST" + struct.pack("<I", 436) + b"INFO by AudioMoth".ljust(436, b"\0")
+    first, second = NOISE[: 12 + 512], NOISE[1024:2048]
+    stored = np.r_[first, skip(700), second, skip(3)].astype("<i2")
+    (tmp_path / "a.wav").write_bytes(wav_bytes(stored.tobytes(), before=comment))
+    found = open_recording(tmp_path / "a.wav", progress=notes)
+    expected = np.r_[first, np.zeros(700 * 256), second, np.zeros(3 * 256)] / 32768
+    np.testing.assert_array_equal(found.mono(RATE), expected)
+    np.testing.assert_array_equal(found.region(11.25, 11.32).mono(RATE), expected[180_000:181_120])
+    assert "11.2 s" in notes.text

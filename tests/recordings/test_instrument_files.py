@@ -1,15 +1,18 @@
-"""TDMS, MATLAB and NumPy files, and how their units become sound."""
+"""TDMS, MATLAB, NumPy, LabVIEW, Universal and Excel files, and how their units become sound."""
+
+import zipfile
 
 import h5py
 import numpy as np
 import pytest
+import pyuff
 import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
 from boltear.errors import BoltearError
-from boltear.recordings import open_recording
+from boltear.recordings import ReadOptions, find_recordings, open_recording
 
 PASCALS = np.random.default_rng(0).normal(0, [4, 9], (3000, 2))
 TIME_S = np.arange(3000) / 2048
@@ -150,3 +153,118 @@ def test_tdms_with_a_time_channel(tmp_path):
     for time, rate_hz in ((TIME_S, 2048), (stamps, 1000)):
         found = open_recording(tdms(tmp_path, [("g", "Time", time), ("g", "mic", PASCALS[:, 0].copy())]))
         assert (found.rate_hz, found.channels) == (rate_hz, ("mic",))
+
+
+def test_a_shafts_rate_is_not_the_sample_rate(tmp_path, notes):
+    path = tmp_path / "a.mat"
+    mat5(path, {"bearing": {"gs": PASCALS[:, 0], "rate": 25.0, "sr": 48828.0}})
+    assert open_recording(path).rate_hz == 48828
+    mat5(path, {"gs": PASCALS[:, 0], "rate": 25.0})
+    assert open_recording(path, progress=notes).rate_hz == 25 and "--rate" in notes.text
+    assert open_recording(path, rate_hz=1000).rate_hz == 1000
+    mat5(path, {"gs": PASCALS[:, 0], "fs": 25.0, "sr": 50.0})
+    assert open_recording(path, rate_hz=50).rate_hz == 50
+
+
+def test_variables_that_carry_their_files_number_are_the_same_channels(tmp_path):
+    mat5(tmp_path / "a.mat", {"X097_DE_time": PASCALS[:, 0], "X097_FE_time": PASCALS[:, 1], "X097RPM": 1796})
+    found = open_recording(tmp_path / "a.mat")
+    assert found.channels == ("DE", "FE")
+    np.testing.assert_array_equal(found.read(["X097_FE_time"])[:, 0], PASCALS[:, 1])
+
+
+def lvm(path, x_columns, separator="\t", mark=".", starts=("10:00:00",), step=1 / 2560):
+    lines = ["LabVIEW Measurement|", f"Separator|{'Comma' if separator == ',' else 'Tab'}"]
+    lines += [f"Decimal_Separator|{mark}", f"X_Columns|{x_columns}", "***End_of_Header***|"]
+    gap = "||" if x_columns == "Multi" else "|"
+    for number, part in enumerate(np.split(PASCALS.round(6), len(starts))):
+        lines += [
+            "|",
+            f"Channels|2{gap}|",
+            f"Time|{starts[number]}{gap}{starts[number]}|",
+            f"Y_Unit_Label|g{gap}N|",
+        ]
+        lines += [f"Delta_X|{step:.6f}{gap}{step:.6f}|", "***End_of_Header***|||"]
+        lines += [f"X_Value|a|{'X_Value|' * (x_columns == 'Multi')}b|Comment"]
+        for row, (a, b) in enumerate(part):
+            x = f"{row * step:.6f}" if x_columns != "No" else ""
+            lines.append(f"{x}|{a}|{f'{x}|' * (x_columns == 'Multi')}{b}" + "|a remark" * (row == 0))
+    path.write_text("\n".join(lines).replace(".", mark).replace("|", separator) + "\n", newline="\r\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "rate_hz"),
+    [
+        ("a.lvm", {"x_columns": "One"}, 2560),
+        ("a.lvm", {"x_columns": "Multi", "mark": ","}, 2560),
+        ("a.csv", {"x_columns": "No", "separator": ",", "step": 0.001}, 1000),
+        ("a.txt", {"x_columns": "One", "step": 1}, None),
+        ("a.lvm", {"x_columns": "One", "step": 0.002, "starts": ("10:00:00", "10:00:03")}, 500),
+    ],
+)
+def test_labview_files(tmp_path, name, layout, rate_hz):
+    found = open_recording(lvm(tmp_path / name, **layout))
+    assert (found.rate_hz, found.channels, found.sound_channel) == (rate_hz, ("a", "b"), None)
+    np.testing.assert_array_equal(found.read(), PASCALS.round(6))
+
+
+def test_labview_segments_far_apart_are_not_joined_unasked(tmp_path):
+    path = lvm(tmp_path / "a.lvm", "No", step=0.002, starts=("10:00:00", "10:10:03"))
+    with pytest.raises(BoltearError, match="gap of 600 s before segment 2"):
+        open_recording(path)
+    assert open_recording(path, read_options=ReadOptions(time="none")).samples == 3000
+
+
+@pytest.mark.parametrize("binary", [0, 1])
+def test_universal_files(tmp_path, notes, binary):
+    path = tmp_path / "a.unv"
+    common = {"type": 58, "binary": binary, "rsp_node": 7, "ref_node": 0, "ref_dir": 0, "abscissa_spacing": 1}
+    common |= {"x": np.arange(3000) / 51200, "orddenom_spec_data_type": 0}
+    for kind, direction, values in ((1, 1, PASCALS[:, 0]), (1, -3, PASCALS[:, 1]), (2, 2, PASCALS[:, 0])):
+        pyuff.UFF(str(path)).write_sets(
+            {**common, "func_type": kind, "rsp_dir": direction, "data": values.copy()}
+        )
+    found = open_recording(path, progress=notes)
+    assert (found.rate_hz, found.channels) == (51200, ("7+X", "7-Z")) and "left out 1 function" in notes.text
+    np.testing.assert_allclose(found.read(), PASCALS, rtol=1e-10)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(BoltearError, match="damaged"):
+        open_recording(path)
+
+
+def xlsx(path, **sheets):
+    """The least that a spreadsheet reads as a workbook."""
+
+    def cell(value):
+        is_text = isinstance(value, str)
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if is_text else f"<c><v>{value}</v></c>"
+
+    with zipfile.ZipFile(path, "w") as book:
+        names = "".join(f'<sheet name="{n}" r:id="{n}"/>' for n in sheets)
+        kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+        links = "".join(
+            f'<Relationship Id="{n}" Type="{kind}/worksheet" Target="worksheets/{n}.xml"/>' for n in sheets
+        )
+        root = f'<Relationship Id="1" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>'
+        book.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
+        book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{names}</sheets></workbook>')
+        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for name, rows in sheets.items():
+            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            book.writestr(
+                f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>"
+            )
+    return path
+
+
+def test_a_workbook_is_read_as_its_table(tmp_path):
+    about, run = [["Phone", "Pixel"], ["Gain", 2]], [["Time (s)", "a", "b"], *np.c_[TIME_S, PASCALS][:99]]
+    xlsx(tmp_path / "notes.xlsx", about=about)
+    found = open_recording(xlsx(tmp_path / "a.xlsx", about=about, run=[["Tower 3"], [], *run]))
+    assert (found.rate_hz, found.channels, find_recordings(tmp_path)) == (2048, ("a", "b"), [found.path])
+    np.testing.assert_array_equal(found.read(), PASCALS[:99])
+    path = xlsx(tmp_path / "a.xlsx", may=run, june=run[:51])
+    with pytest.raises(BoltearError, match="--sheet one of 'may', 'june'"):
+        open_recording(path)
+    assert open_recording(path, read_options=ReadOptions(sheet="june")).samples == 50

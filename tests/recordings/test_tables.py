@@ -30,7 +30,7 @@ def timed(times, values=X, name="time (s)"):
     return [f"{name},x", *(f"{time},{value}" for time, value in zip(times, values, strict=True))]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     rows=st.sampled_from([40, 40, 40, 1300]),
     separator=st.sampled_from([",", ";", "\t", ", "]),

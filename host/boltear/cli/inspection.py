@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from boltear.cli.options import ChannelOption, FormatOption, RateOption
+from boltear.cli.read_options import TableOptions, with_table_options
 from boltear.cli.rows import RowFormat, print_rows
 from boltear.cli.terminal import TerminalProgress, exit_if_refused
 
@@ -17,17 +18,23 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_table_options
 def inspect(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings, folders of them, or models.")],
     rate: RateOption = None,
     channel: ChannelOption = None,
+    read_options: TableOptions = None,
     row_format: FormatOption = "table",
 ) -> None:
     """Show what is read from each recording, or what a model holds."""
     from boltear import inspection
 
     with TerminalProgress() as progress:
-        results = list(inspection.inspect(files, rate_hz=rate, channel=channel, progress=progress))
+        results = list(
+            inspection.inspect(
+                files, rate_hz=rate, channel=channel, read_options=read_options, progress=progress
+            )
+        )
     if row_format == "table":
         _print([_readable(r) for r in results if r.kind == "recording"], "table")
         for model in (result for result in results if result.kind == "model"):

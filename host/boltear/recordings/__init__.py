@@ -3,6 +3,7 @@
 from boltear.recordings.dataset import UNMARKED, Dataset, Example, load_dataset
 from boltear.recordings.folders import Files, find_recordings
 from boltear.recordings.formats import open_recording
+from boltear.recordings.options import ReadOptions
 from boltear.recordings.recording import Recording
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Dataset",
     "Example",
     "Files",
+    "ReadOptions",
     "Recording",
     "find_recordings",
     "load_dataset",

@@ -3,23 +3,25 @@
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boltear.errors import BoltearError, listed
-from boltear.progress import Progress
+from boltear.recordings.channels import unnumbered
 from boltear.recordings.columns import Column, source_of_columns
 from boltear.recordings.limits import check_loadable, check_shape
+from boltear.recordings.options import Request
 from boltear.recordings.source import Source, reading
 
 _MOST_COPIED_BYTES = 64 << 20  # a mapped file stays open, and a folder may hold thousands of small ones
-_RATE_NAME = re.compile(r"(fs|sr|fsamp|s?rate|sampl(e|ing)(rate|freq|frequency))(hz)?")
+_RATE_NAME = re.compile(r"(fs|sr|fsamp|srate|sampl(e|ing)(rate|freq|frequency))(hz)?")
 _STEP_NAME = re.compile(r"dt|sampl(e|ing)(interval|period)")
 
 
-def read_npy(path: Path, channel: str | None, progress: Progress) -> Source:
+def read_npy(path: Path, asked: Request) -> Source:
     with reading(path, "an NPY array of numbers", Exception):  # NumPy lets its header parser's errors out
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
     if array.nbytes <= _MOST_COPIED_BYTES:
@@ -31,25 +33,44 @@ def read_npy(path: Path, channel: str | None, progress: Progress) -> Source:
             "Save one recording a file, as real numbers with a column for each channel."
         )
     columns = [column for name, part in parts.items() for column in _columns(path, name, part)]
-    return source_of_columns(path, columns, channel, progress)
+    return source_of_columns(path, columns, asked)
 
 
-def read_mat(path: Path, channel: str | None, progress: Progress) -> Source:
+def read_mat(path: Path, asked: Request) -> Source:
     import pymatreader
 
     check_loadable(path)
     # SciPy and h5py raise errors of many kinds on a damaged file, and warn of classes that they skip.
     with reading(path, "a MATLAB file", Exception), warnings.catch_warnings(action="ignore"):
         variables = dict(_flattened(pymatreader.read_mat(path)))
-    columns = [
-        c for name, value in variables.items() if _is_signal(value) for c in _columns(path, name, value)
-    ]
+    signals = _without_the_files_number(
+        path, {name: value for name, value in variables.items() if _is_signal(value)}
+    )
+    columns = [column for name, value in signals.items() for column in _columns(path, name, value)]
     if not columns:
         raise BoltearError(
             f"{path}: holds no signal: none of {listed(list(variables)) or 'its variables'} is a vector or "
             "matrix of real numbers, and cell and struct arrays are not read. Save the signal as a variable."
         )
-    return source_of_columns(path, columns, channel, progress, rate_hz=_stated_rate_hz(path, variables))
+    rate_hz = _stated_rate_hz(path, variables, asked)
+    source = source_of_columns(path, columns, replace(asked, rate_hz=rate_hz or asked.rate_hz))
+    source.rate_hz = rate_hz or source.rate_hz
+    bare = [
+        name for name, value in variables.items() if _key(name) in ("rate", "ratehz") and _is_positive(value)
+    ]
+    if bare and not source.rate_hz and not asked.rate_hz:  # it may be a shaft's
+        source.rate_hz = float(variables[bare[0]])
+        asked.progress.note(
+            f"{path}: took {bare[0]!r}, {source.rate_hz:g}, for the sample rate. --rate overrides it."
+        )
+    return source
+
+
+def _without_the_files_number(path: Path, signals: dict[str, Any]) -> dict[str, Any]:
+    """Variables named for their file would make each file's channels different from the next one's."""
+    if len({name.partition("_")[0] for name in signals}) == 1:
+        signals = {unnumbered(name): value for name, value in signals.items()}
+    return {"": signals[path.stem]} if list(signals) == [path.stem] and path.stem[-1].isdigit() else signals
 
 
 def _is_signal(value: Any) -> bool:
@@ -75,17 +96,20 @@ def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def _stated_rate_hz(path: Path, variables: dict[str, Any]) -> float | None:
-    rates = {}
-    for name, value in variables.items():
-        key = name.rpartition(".")[2].replace("_", "").lower()
-        if isinstance(value, int | float | np.integer | np.floating) and 0 < value < np.inf:
-            if _RATE_NAME.fullmatch(key):
-                rates[name] = float(value)
-            elif _STEP_NAME.fullmatch(key):
-                rates[name] = float(f"{1 / value:.7g}")
+def _key(name: str) -> str:
+    return unnumbered(name.rpartition(".")[2]).replace("_", "").lower()
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, int | float | np.integer | np.floating) and bool(0 < value < np.inf)
+
+
+def _stated_rate_hz(path: Path, variables: dict[str, Any], asked: Request) -> float | None:
+    scalars = {name: float(value) for name, value in variables.items() if _is_positive(value)}
+    rates = {name: value for name, value in scalars.items() if _RATE_NAME.fullmatch(_key(name))}
+    rates |= {name: float(f"{1 / s:.7g}") for name, s in scalars.items() if _STEP_NAME.fullmatch(_key(name))}
     if rates and max(rates.values()) > 1.001 * min(rates.values()):
-        raise BoltearError(
-            f"{path}: {listed(list(rates))} give different sample rates. Keep only one of them."
-        )
+        if asked.rate_hz:
+            return None
+        raise BoltearError(f"{path}: {listed(list(rates))} give different sample rates. Choose with --rate.")
     return next(iter(rates.values()), None)

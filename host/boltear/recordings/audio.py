@@ -12,8 +12,9 @@ import soundfile
 from numpy.typing import DTypeLike
 
 from boltear.errors import BoltearError
-from boltear.progress import Progress
+from boltear.recordings.audiomoth import with_silences
 from boltear.recordings.channels import numbered
+from boltear.recordings.options import Request
 from boltear.recordings.source import Scale, Source, reading
 from boltear.recordings.wav_header import WavHeader, read_wav_header
 
@@ -21,13 +22,11 @@ _COUNTING_SAMPLES = 1024
 _LARGEST_OGG_PAGE_BYTES = 65_307
 
 
-def read_audio(path: Path, channel: str | None, progress: Progress) -> Source:
+def read_audio(path: Path, asked: Request) -> Source:
     with reading(path, "audio"):
         header = read_wav_header(path)
     with _opened(path) as file:
         rate_hz, channels, subtype, stated = file.samplerate, file.channels, file.subtype, file.frames
-        if file.format == "MP3":
-            raise BoltearError(f"{path}: holds MP3 audio. Rename it to end in .mp3.")
         whole = header is not None or _reaches_its_end(file)
         unfinished = file.format == "OGG" and not _has_last_ogg_page(path)
     raw = None
@@ -45,10 +44,12 @@ def read_audio(path: Path, channel: str | None, progress: Progress) -> Source:
         _check_padding(source, header)
     if samples != stated or unfinished:
         cause = "is cut short" if samples <= stated else "runs on past the length in its header"
-        progress.note(
+        asked.progress.note(
             f"{path}: {cause}, as when a recorder loses power. "
             f"Using the {samples:,} samples ({samples / rate_hz:.3f} s) that are there."
         )
+    if header and (subtype, channels, header.big_endian) == ("PCM_16", 1, False):
+        return with_silences(source, header.data_offset, asked.progress)
     return source
 
 

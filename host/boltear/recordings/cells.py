@@ -10,8 +10,10 @@ from typing import Literal
 import numpy as np
 
 DecimalMark = Literal[".", ","] | None  # None: the table has not shown which
+MARKS: dict[str | None, DecimalMark] = {"point": ".", "comma": ","}
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'’\s])\d{3}(\1\d{3})*(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'’\s])\d{3}(\1\d{3})*(,\d*)?"),
@@ -21,13 +23,13 @@ _WITH_COMMA = re.compile(r"[-+−]?[\d.'’\s]*,\d+([eE][-+]?\d+)?")
 _WITH_POINT = re.compile(r"[-+−]?[\d,]*\.\d+([eE][-+]?\d+)?")
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*([eE][-+]?\d+)?\s*[^\d\s.,:_-][^\d\s]{0,5}\d?")
 _ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
-_TIME_OF_DAY = re.compile(
-    r"(?<![\d:+])(?:(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)|(\d{1,2}):(\d\d[.,]\d+))(:\d{3})?"
-)
 
 
 class AmbiguousNumberError(Exception):
-    """Its argument is a cell such as 1,234, in a table that does not show what a comma means."""
+    """A cell such as 1,234, in a table that does not show what a comma means."""
+
+    def __init__(self, cell: str) -> None:
+        self.cell = cell
 
 
 def decimal_mark(cells: Iterable[str]) -> DecimalMark:
@@ -41,7 +43,7 @@ def decimal_mark(cells: Iterable[str]) -> DecimalMark:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _MISSING
+    return cell.strip().lower() in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def is_number(cell: str) -> bool:
@@ -59,11 +61,11 @@ def number(cell: str, mark: DecimalMark) -> float:
             return float(cell)
         except ValueError:
             pass
-    cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    written, cell = cell, unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     if negative := _ACCOUNTING_NEGATIVE.fullmatch(cell):
         cell = f"-{negative[1] or negative[2]}"
     if mark is None and _EITHER_WAY.fullmatch(cell):
-        raise AmbiguousNumberError(cell)
+        raise AmbiguousNumberError(written)
     if _GROUPED[mark or "."].fullmatch(cell):
         cell = re.sub(rf"[^-\d{mark or '.'}]", "", cell)
     try:
@@ -74,19 +76,11 @@ def number(cell: str, mark: DecimalMark) -> float:
 
 def numbers(cells: Sequence[str], mark: DecimalMark) -> np.ndarray:
     """`number` of each cell, and quickly where all are plain."""
+    if not any(cells):
+        return np.full(len(cells), math.nan)
     with suppress(ValueError):
         if mark != ",":
             return np.fromiter(map(float, cells), float, len(cells))
         if "." not in (joined := "\0".join(cells)) and joined.count("\0") < len(cells):
             return np.fromiter(map(float, joined.replace(",", ".").split("\0")), float, len(cells))
     return np.array([number(cell, mark) for cell in cells])
-
-
-def time_of_day_s(cell: str) -> float:
-    """NaN if the cell has none. A date is passed over, so the order of its day and month cannot matter."""
-    found = _TIME_OF_DAY.search(cell)
-    if not found:
-        return math.nan
-    hours, minutes, seconds = found[1] or "0", found[2] or found[4], found[3] or found[5]
-    milliseconds = int(found[6][1:]) if found[6] else 0
-    return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", ".")) + milliseconds / 1000

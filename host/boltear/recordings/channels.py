@@ -33,9 +33,15 @@ def name_and_unit(channel: str) -> tuple[str, str]:
     return (parts[1], re.sub(r"[\s^]", "", parts[2])) if parts else (folded, "")
 
 
+def unnumbered(name: str) -> str:
+    """Some archives number each file's variables: "X097_DE_time" is the channel "DE"."""
+    found = re.fullmatch(r"[A-Za-z]*\d{3,}_(.+?)(_time)?", name)
+    return found[1] if found else name
+
+
 def pick(file: object, channels: Sequence[str], wanted: str) -> int:
     """The place of the channel that the user asked for, by name or by number."""
-    place = _find(channels, wanted)
+    place = find(channels, wanted)
     if place is not None:
         return place
     if wanted in numbered(len(channels)):
@@ -47,7 +53,7 @@ def pick(file: object, channels: Sequence[str], wanted: str) -> int:
 
 def match(file: object, channels: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """The places of a model's channels. Position counts only where one side has no names."""
-    places = [_find(channels, name) for name in wanted]
+    places = [find(channels, name) for name in wanted]
     found = [place for place in places if place is not None]
     if len(set(found)) == len(set(wanted)) and None not in places:
         return found
@@ -60,7 +66,7 @@ def match(file: object, channels: Sequence[str], wanted: Sequence[str]) -> list[
     )
 
 
-def _find(channels: Sequence[str], wanted: str) -> int | None:
+def find(channels: Sequence[str], wanted: str) -> int | None:
     if wanted in channels:
         return channels.index(wanted)
     name, unit = name_and_unit(wanted)
@@ -69,6 +75,8 @@ def _find(channels: Sequence[str], wanted: str) -> int | None:
         for place, (other, other_unit) in enumerate(map(name_and_unit, channels))
         if other == name and _units_agree(unit, other_unit)
     ]
+    if not places and unnumbered(wanted) in channels:
+        return channels.index(unnumbered(wanted))
     return places[0] if len(places) == 1 else None
 
 

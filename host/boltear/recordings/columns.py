@@ -10,8 +10,9 @@ from numpy.typing import DTypeLike
 from boltear.errors import BoltearError, listed
 from boltear.progress import Progress
 from boltear.recordings import clock
-from boltear.recordings.channels import distinct, name_and_unit, pick
+from boltear.recordings.channels import distinct, find, name_and_unit, pick
 from boltear.recordings.limits import check_shape
+from boltear.recordings.options import NO_TIME, Request
 from boltear.recordings.source import Source
 
 Place = Callable[[int], str]  # names a row in a message
@@ -22,24 +23,40 @@ class Column:
     name: str  # "" if it has none
     values: np.ndarray  # NaN where one is missing
     unit: str = ""  # if it is not in the name
-    is_time_of_day: bool = False  # in seconds
+    in_seconds: bool = False  # known to be time
+    rate_hz: float | None = None  # if the file states it
+    place: int | None = None  # in the file, from 0, if columns before it were left out
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
 def source_of_columns(
-    path: Path,
-    columns: Sequence[Column],
-    channel: str | None,
-    progress: Progress,
-    *,
-    rate_hz: float | None = None,
-    place: Place = lambda row: f"sample {row + 1:,}",
+    path: Path, columns: Sequence[Column], asked: Request, *, place: Place = lambda row: f"sample {row + 1:,}"
 ) -> Source:
-    """Time columns give the rate, unless `rate_hz` does. Of the rest, keep the longest, or `channel`."""
-    check_shape(path, max(len(column.values) for column in columns), len(columns))
-    clocks, signals = _clocks_and_signals(path, columns)
-    signals = _chosen(path, signals, channel, progress)
-    rows = len(signals[0].values)
-    time = min((c for c in clocks if len(c.values) == rows), key=_unfitness_as_clock, default=None)
+    """A time column gives the rate, unless the file states one. Of the rest, the longest are kept."""
+    progress = asked.progress
+    check_shape(path, max(len(column.values) for column in columns), len(columns) - 1)
+    columns = [replace(c, place=number) if c.place is None else c for number, c in enumerate(columns)]
+    clocks, signals, doubted = _clocks_and_signals(path, columns, asked)
+    signals = _chosen(path, signals, asked.channel, progress)
+    rows, rate_hz = len(signals[0].values), signals[0].rate_hz
+    if asked.channel is None and (name := next((c.name for c in signals if c.place in doubted), None)):
+        raise BoltearError(
+            f"{path}: column {name!r} rises steadily, so it could be the time or a signal. "
+            "Give --time the time column's name or number, or give --time none."
+        )
+    fitting = [c for c in clocks if len(c.values) == rows and (asked.options.time or "").lower() != NO_TIME]
+    if len(fitting) > 1 and not asked.options.time:
+        fitting.sort(key=_unfitness_as_clock)
+    time = fitting[0] if fitting else None
+    if time and time.place and not (time.name or time.in_seconds or asked.options.time):
+        progress.note(
+            f"{path}: took column {_heading(time)} for the time. If it is a signal, give --time none."
+        )
+    if unused := [_heading(column) for column in clocks if column is not time]:
+        progress.note(f"{path}: left out {listed(unused)}, for counting time or rows.")
 
     used = [*signals, time] if time else signals
     start, stop = _complete_span(path, used, place, progress)
@@ -50,8 +67,9 @@ def source_of_columns(
     values = [_filled(path, replace(c, values=c.values[start:stop]), place_in_span, progress) for c in used]
     if time:
         times = values.pop()
-        timing = clock.timing(path, times, _unit_s(time, times), place_in_span)
-        rate_hz = rate_hz or timing.rate_hz
+        stated_s = _stated_unit_s(time, asked.options.time_unit)
+        timing = clock.timing(path, times, stated_s or clock.guessed_unit_s(time.title, times), place_in_span)
+        rate_hz = rate_hz or (timing.rate_hz if stated_s or not asked.rate_hz else None)
         if timing.note:
             progress.note(f"{path}: {timing.note}.")
         if timing.positions is not None:
@@ -77,38 +95,95 @@ class _Columns(Source):
             yield np.array([column[first:last] for column in self._values], dtype).T
 
 
-def _clocks_and_signals(path: Path, columns: Sequence[Column]) -> tuple[list[Column], list[Column]]:
-    counts = [c.is_time_of_day or clock.is_clock(c.name, c.values) for c in columns]
-    if all(counts):  # something must be the signal, even if it only rises
-        counts = [c.is_time_of_day or clock.is_time_name(c.name) for c in columns]
-    clocks = [column for column, is_clock in zip(columns, counts, strict=True) if is_clock]
-    signals = [column for column, is_clock in zip(columns, counts, strict=True) if not is_clock]
+def _clocks_and_signals(
+    path: Path, columns: Sequence[Column], asked: Request
+) -> tuple[list[Column], list[Column], list[int | None]]:
+    """The clocks, with the user's first; the signals, named; and the places of those that could be either."""
+    roles: dict[int | None, clock.Role] = {
+        c.place: "time" if c.in_seconds else clock.role(c.title, c.values, is_first=not c.place)
+        for c in columns
+    }
+    if wanted := asked.options.time:
+        clocks = [] if wanted.lower() == NO_TIME else [_time_column(path, columns, wanted)]
+    else:
+        timed = [c for c in columns if roles[c.place] == "time"]
+        clocks = timed or [c for c in columns if roles[c.place] == "axis" and not c.rate_hz][:1]
+    settled = wanted or clocks or all(column.rate_hz for column in columns)
+    doubted = [] if settled else [place for place, role in roles.items() if role == "rising"]
+    taken = {column.place for column in clocks}
+    for column in columns:
+        role = roles[column.place]
+        is_clock = role == "time" or (role == "counter" and not (wanted and len(columns) == 1))
+        is_twin = role == "axis" and not column.name and any(_keeps_pace(column, c) for c in clocks)
+        is_spoken_for = column.place in taken or column.rate_hz or column.name == asked.channel
+        if (is_clock or is_twin) and not is_spoken_for:
+            clocks.append(column)
+    signals = [column for column in columns if not any(column is other for other in clocks)]
     if not signals:
-        raise BoltearError(f"{path}: holds times but no signal. Export it again with the sensor's columns.")
+        raise BoltearError(
+            f"{path}: holds times but no signal. Export it again with the sensor's columns. "
+            "If a column that only rises is the signal, give --time none."
+        )
     names = distinct(column.name or str(number + 1) for number, column in enumerate(signals))
-    return clocks, [replace(column, name=name) for column, name in zip(signals, names, strict=True)]
+    return clocks, [replace(c, name=name) for c, name in zip(signals, names, strict=True)], doubted
+
+
+def _time_column(path: Path, columns: Sequence[Column], wanted: str) -> Column:
+    names = [column.name for column in columns]
+    by_number = [
+        column for column in columns if str((column.place or 0) + 1) == wanted and wanted not in names
+    ]
+    if by_number:
+        return by_number[0]
+    if (found := find(names, wanted)) is None:
+        headings = listed(list(map(_heading, columns)))
+        raise BoltearError(f"{path}: has no column {wanted!r}. Give --time one of {headings}, or none.")
+    return columns[found]
+
+
+def _keeps_pace(column: Column, time: Column) -> bool:
+    """Whether it is the same time in seconds, milliseconds or the like."""
+    spans = [float(np.fmax.reduce(c.values)) - float(np.fmin.reduce(c.values)) for c in (column, time)]
+    if not all(0 < span < np.inf for span in spans):
+        return False
+    thousands = np.log10(spans[0] / spans[1]) / 3
+    return bool(abs(thousands - round(thousands)) < 0.007)
 
 
 def _chosen(path: Path, signals: list[Column], channel: str | None, progress: Progress) -> list[Column]:
     if channel is not None:
         return [signals[pick(path, [column.name for column in signals], channel)]]
-    rows = max(len(column.values) for column in signals)
-    if shorter := [column.name for column in signals if len(column.values) < rows]:
-        progress.note(f"{path}: left out the shorter {listed(shorter)}. --channel picks one.")
-    return [column for column in signals if len(column.values) == rows]
+    longest = max(signals, key=lambda column: len(column.values))
+    chosen = {
+        c.name: c for c in signals if (len(c.values), c.rate_hz) == (len(longest.values), longest.rate_hz)
+    }
+    if rest := [column.name for column in signals if column.name not in chosen]:
+        progress.note(f"{path}: left out {listed(rest)}, of another length or rate. --channel picks one.")
+    return list(chosen.values())
 
 
-def _unit_s(time: Column, times: np.ndarray) -> float | None:
-    name = f"{time.name} ({time.unit})" if time.unit else time.name
-    return 1.0 if time.is_time_of_day else clock.seconds_per_unit(name, times)
+def _stated_unit_s(time: Column, by_user: str | None = None) -> float | None:
+    return 1.0 if time.in_seconds else clock.stated_unit_s(by_user or time.title)
 
 
-def _unfitness_as_clock(time: Column) -> tuple[bool, int, float, str]:
+def _unfitness_as_clock(time: Column) -> tuple[bool, bool, int, float, str]:
     """The best clock has a known unit, the fewest repeats, and the smallest and so most exact numbers."""
     times = np.asarray(time.values[np.isfinite(time.values)], float)
     if not len(times):
-        return True, len(time.values), 0, time.name
-    return _unit_s(time, times) is None, int((np.diff(times) <= 0).sum()), abs(times[-1]), time.name
+        return True, True, len(time.values), 0, time.name
+    unit_s = _stated_unit_s(time) or clock.guessed_unit_s(time.title, times)
+    steps = np.diff(times)
+    return (
+        unit_s is None,
+        not unit_s and (steps == 1).all(),
+        int((steps <= 0).sum()),
+        abs(times[-1]),
+        time.name,
+    )
+
+
+def _heading(column: Column) -> str:
+    return column.name or str((column.place or 0) + 1)
 
 
 def _missing(values: np.ndarray) -> np.ndarray:

@@ -1,25 +1,26 @@
-"""A folder of recordings, labelled by their class folders or by Audacity label tracks."""
+"""Labelled recordings: by class folders, by label tracks, or by a manifest."""
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from boltear.errors import BoltearError, listed, refuse
 from boltear.progress import SILENT, Progress
-from boltear.recordings.folders import Contents, contents_of, note_strays
-from boltear.recordings.formats import TABLE_SUFFIXES, check_rate, open_recording
+from boltear.recordings.formats import open_recording
 from boltear.recordings.label_track import folded, labelled_regions
+from boltear.recordings.manifest import Entry
+from boltear.recordings.options import ReadOptions, check_rate
 from boltear.recordings.recording import Recording
+from boltear.recordings.survey import LAYOUT, entries_of, of_split
 
 UNMARKED = "unmarked"
 
 _STRETCHES = 5
-_LAYOUT = "Lay recordings out as DATA/LABEL/FILE, or put an Audacity label track beside each."
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Example:
     recording: Recording
     label: str
     group: str  # a joint, specimen, site or day: held out as a whole
-    marked: bool = False  # a region of its file, labelled by a track and not by its folder
+    marked: bool = False  # a region of its file, from a track or a manifest's start and end
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,14 @@ def load_dataset(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
+    split: Literal["train", "test"] | None = None,
     check: bool = True,
     progress: Progress = SILENT,
 ) -> Dataset:
-    """Read `root`/LABEL/FILE and `root`/LABEL/GROUP/FILE, and the regions of recordings with a label track.
+    """Read `root`/LABEL/FILE and `root`/LABEL/GROUP/FILE, regions that label tracks mark, or a manifest.
+
+    If the data is divided for training and testing, `split` takes one part. Without it, all are read.
 
     Every file is read through. If any is bad, the error names them: a model or a score made from the rest
     would not be the one that was asked for. `check=False` only opens each file, for a caller that will decode
@@ -57,48 +62,47 @@ def load_dataset(
     """
     root = Path(root)
     check_rate(rate_hz)
-    folder, contents = _survey(root, progress)
-    faults = [
-        f"{track}: is a label track with no recording of the same name beside it. Rename or remove it."
-        for track in contents.lone_tracks
-    ]
+    if split not in (None, "train", "test"):
+        raise BoltearError(f"There is no split {split!r}. Choose train or test.")
+    entries, faults = entries_of(root, progress)
+    entries = of_split(root, entries, split, progress)
 
-    def load(path: Path) -> tuple[Recording, list[tuple[Recording, str]]] | BoltearError:
+    def load(entry: Entry) -> tuple[Recording, list[tuple[Recording, str]]] | BoltearError:
         try:
-            recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
+            recording = open_recording(
+                entry.file, rate_hz=rate_hz, channel=channel, read_options=read_options, progress=progress
+            )
             if check:
                 recording.check()
             recording.shed()
-            if len(_parts(path, folder)) == 1 and path not in contents.tracks:
-                raise BoltearError(f"{path}: has no label. {_LAYOUT}")
-            tracks = contents.tracks.get(path)
-            return recording, labelled_regions(recording, tracks) if tracks else []
+            if not (entry.label or entry.tracks or entry.marks):
+                raise BoltearError(f"{entry.file}: has no label. {LAYOUT}")
+            return recording, labelled_regions(recording, entry.tracks, entry.marks)
         except BoltearError as error:
             return error.with_traceback(None)
 
     filed, marked, empty = [], [], []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for done, loaded in enumerate(pool.map(load, contents.recordings)):
-            progress.step("Reading recordings", done, len(contents.recordings))
+        for done, (entry, loaded) in enumerate(zip(entries, pool.map(load, entries), strict=True)):
+            progress.step("Reading recordings", done, len(entries))
             if isinstance(loaded, BoltearError):
                 faults.append(str(loaded))
                 continue
             recording, regions = loaded
-            parts = _parts(recording.path, folder)
-            marked += [(parts, region, label) for region, label in regions]
-            if recording.path not in contents.tracks:
-                filed.append(Example(recording, parts[0], _group(parts, 1)))
+            marked += [(entry, region, label) for region, label in regions]
+            if entry.label:
+                filed.append(Example(recording, entry.label, _group(entry, 1)))
             elif not regions:
-                empty.append((parts, recording, UNMARKED))
+                empty.append((entry, recording, UNMARKED))
     refuse(faults)
-    tracked = {parts[0] for parts, _, _ in marked + empty if len(parts) > 1}
+    tracked = {entry.folders[0] for entry in entries if entry.tracks and entry.folders}
     _refuse_missing_tracks(filed, tracked, {label for _, _, label in marked}, progress)
 
     labels = {example.label for example in filed} | {label for _, _, label in marked}
     regions_grouped, unmarked = (
         [
-            Example(part, label, _group(parts, int(parts[0] in labels)), marked=True)
-            for parts, part, label in own
+            Example(part, label, _group(e, len(labels & {*e.folders[:1]})), marked=True)
+            for e, part, label in own
         ]
         for own in (marked, empty)
     )
@@ -141,44 +145,9 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", folded(name))) or {""}
 
 
-def _survey(root: Path, progress: Progress) -> tuple[Path, Contents]:
-    """The folder that labels are relative to, and what is to be read in it."""
-    if root.is_file():
-        tracks = contents_of(root.parent, deep=False).tracks
-        if root not in tracks:
-            raise BoltearError(f"{root}: is a file, with no label track beside it. {_LAYOUT}")
-        return root.parent, Contents([root], tracks)
-    if not root.is_dir():
-        raise BoltearError(f"{root}: there is no such folder. Check the path.")
-    contents = contents_of(root)
-    if any(path.parent != root or path in contents.tracks for path in contents.recordings):
-        # A table beside the class folders is a list of the recordings, or the like.
-        beside = {p for p in contents.recordings if p.parent == root and p.suffix.lower() in TABLE_SUFFIXES}
-        beside -= contents.tracks.keys()
-        contents.strays += beside
-        contents.recordings = [path for path in contents.recordings if path not in beside]
-    elif contents.recordings and not contents.lone_tracks and contents.recordings != [root]:
-        raise BoltearError(f"{root}: its recordings have no labels. {_LAYOUT}")
-    note_strays(root, contents.strays, progress)
-    if not contents.recordings:
-        raise BoltearError(f"{root}: holds no recordings. {_LAYOUT}")
-    used = {path.relative_to(root).parts[:1] for path in contents.recordings}
-    for name in sorted({p.relative_to(root).parts[:1] for p in contents.strays if p.parent != root} - used):
-        progress.note(f"{root / name[0]}: holds no recordings, so it is not a class.")
-    return root, contents
-
-
-def _parts(path: Path, folder: Path) -> list[str]:
-    """macOS stores é as e and an accent. Both spellings must be one label."""
-    parts = [unicodedata.normalize("NFC", part) for part in path.relative_to(folder).parts]
-    if any("\ud800" <= character <= "\udfff" for character in "".join(parts[:-1])):
-        raise BoltearError(f"{path}: the name of its folder is not valid Unicode. Rename the folder.")
-    return parts
-
-
-def _group(parts: list[str], depth: int) -> str:
+def _group(entry: Entry, depth: int) -> str:
     """The folder at `depth`. A file outside any is a group of its own."""
-    return parts[depth] if len(parts) > depth + 1 else "/".join(parts)
+    return entry.folders[depth] if len(entry.folders) > depth else entry.group
 
 
 def _in_stretches(regions: list[Example], filed: list[Example], progress: Progress) -> list[Example]:

@@ -1,5 +1,6 @@
 """Sort what a folder holds into recordings, their label tracks, and strays."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,13 +13,13 @@ import numpy as np
 
 from boltear.errors import BoltearError, some_of
 from boltear.progress import SILENT, Progress
-from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, first_lines
+from boltear.recordings.formats import READER_OF_SUFFIX, TABLE_SUFFIXES, TEXT_SUFFIXES, reader_of_content
 from boltear.recordings.in_memory import NamedArray
 from boltear.recordings.label_track import folded, has_suggested_name, is_label_track, owner_names
+from boltear.recordings.text import FEWEST_TABLE_ROWS, first_lines
 
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found")
 _PHYPHOX_META = ("device.csv", "time.csv")
-_FEWEST_TABLE_ROWS = 8
 _MOST_STRAYS_NAMED = 5
 
 
@@ -110,12 +111,13 @@ def _sort_files(files: list[Path], contents: Contents) -> None:
         for n in (p.stem, p.name)
     }
     for path in files:
-        if path.suffix.lower() not in TEXT_SUFFIXES:
+        if path.suffix.lower() not in TEXT_SUFFIXES and path.suffix:
             (recordings if path.suffix.lower() in READER_OF_SUFFIX else contents.strays).append(path)
             continue
         try:
-            head = first_lines(path) if path.is_file() else []
-        except (OSError, UnicodeError):
+            is_known = path.is_file() and reader_of_content(path)
+            head = first_lines(path) if path.is_file() and path.suffix and not is_known else []
+        except (OSError, UnicodeError, BoltearError):
             recordings.append(path)  # it may be one, so it is to be refused and not skipped
             continue
         is_empty = path.suffix.lower() == ".txt" and not "".join(head).strip()
@@ -124,7 +126,7 @@ def _sort_files(files: list[Path], contents: Contents) -> None:
         ):
             tracks.append(path)
         else:
-            (recordings if _is_table(head) else contents.strays).append(path)
+            (recordings if is_known or _is_table(head) else contents.strays).append(path)
     contents.recordings += recordings
     _pair(recordings, tracks, contents)
 
@@ -132,11 +134,12 @@ def _sort_files(files: list[Path], contents: Contents) -> None:
 def _is_table(head: list[str]) -> bool:
     lines = [line for line in head if line.strip()]
     rows = sum(map(_is_mostly_digits, lines))
-    return rows >= _FEWEST_TABLE_ROWS and 2 * rows > len(lines)
+    return rows >= FEWEST_TABLE_ROWS and 2 * rows > len(lines)
 
 
 def _is_mostly_digits(line: str) -> bool:
-    return sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))
+    digits = sum(map(str.isdigit, line))
+    return digits > sum(map(str.isalpha, line)) or len(re.findall(r"\w[:=] *[-+]?\d+\.\d", line)) > 1
 
 
 def _pair(recordings: list[Path], tracks: list[Path], contents: Contents) -> None:

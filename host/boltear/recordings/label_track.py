@@ -1,15 +1,18 @@
-"""Audacity label tracks: which recording each belongs to, and the regions that it marks."""
+"""Audacity label tracks and Raven selection tables: whose each is, and the regions that it marks."""
 
+import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
-from boltear.errors import BoltearError
+from boltear.errors import BoltearError, listed
+from boltear.recordings.cells import is_number, number
 from boltear.recordings.recording import Recording
 from boltear.recordings.source import reading
-from boltear.recordings.table import open_text
+from boltear.recordings.text import is_blank, open_text
 
 POINT_REACH_S = 0.5
 
@@ -18,8 +21,13 @@ _LABEL_LINE = re.compile(rf"({_TIME})\t({_TIME})(?:\t(.*))?")
 _AS_AUDACITY_WRITES = re.compile(r"\d+[.,]\d{6}\t\d+[.,]\d{6}\t\d*")
 _NUMBERS = re.compile(r"([-+\d.,eE\s]|nan|NaN)*")
 _FREQUENCY_LINE = "\\\t"  # under a spectral label
-_NAME_ENDINGS = re.compile(r"([ ._-]+(audacity|labels?|label[ _-]?track)( ?\d+)?)+$")
+_NAME_ENDINGS = re.compile(
+    r"([ ._-]+(audacity|labels?|label[ _-]?track|table[ ._]?\d*|selections?|birdnet|raven)( ?\d+)?)+$"
+)
 _SUGGESTED_NAME = re.compile(r"(labels?|label track) ?\d*")
+_RAVEN_TIMES = ("begin time (s)", "end time (s)")
+_RAVEN_LABELS = ("annotation", "label", "class", "category", "species", "common name", "type", "tags")
+_RAVEN_OWN = re.compile(r"view|(begin|end) .*")
 _OVERHANG_S = 0.1  # players and encoders differ a little on where a recording ends
 
 
@@ -29,6 +37,7 @@ class Mark:
     end_s: float
     label: str
     line: int
+    track: Path
 
 
 def is_label_track(path: Path, head: Sequence[str], *, beside_its_recording: bool = False) -> bool:
@@ -36,7 +45,7 @@ def is_label_track(path: Path, head: Sequence[str], *, beside_its_recording: boo
     lines = [line.rstrip("\n") for line in head if line.strip()]
     first = _LABEL_LINE.fullmatch(lines[0]) if lines else None
     if path.suffix.lower() != ".txt" or not first:
-        return False
+        return _raven_header(lines) is not None
     if beside_its_recording or any(line.startswith(_FREQUENCY_LINE) for line in lines):
         return True
     found = [match for line in lines if (match := _LABEL_LINE.fullmatch(line))]
@@ -62,8 +71,11 @@ def folded(name: str) -> str:
 
 def read_marks(track: Path) -> list[Mark]:
     marks = []
-    with reading(track, "UTF-8 text", UnicodeError), open_text(track, "strict") as file:
-        for line, text in enumerate(file, 1):
+    with reading(track, "UTF-8 text", UnicodeError, csv.Error), open_text(track, "strict") as file:
+        lines = list(file)
+        if (header := _raven_header(lines)) is not None:
+            return _raven_marks(track, lines, header)
+        for line, text in enumerate(lines, 1):
             if not text.strip() or text.startswith(_FREQUENCY_LINE):
                 continue
             found = _LABEL_LINE.fullmatch(text.rstrip("\n"))
@@ -75,22 +87,63 @@ def read_marks(track: Path) -> list[Mark]:
             label = unicodedata.normalize("NFC", (found[3] or "").strip())
             if not label:
                 raise BoltearError(f"{track}: the label on line {line} has no text. Name it, or remove it.")
-            marks.append(Mark(_seconds(found[1]), _seconds(found[2]), label, line))
+            marks.append(Mark(_seconds(found[1]), _seconds(found[2]), label, line, track))
     return marks
 
 
-def labelled_regions(recording: Recording, tracks: Iterable[Path]) -> list[tuple[Recording, str]]:
+def _raven_header(lines: Sequence[str]) -> int | None:
+    wanted = ("selection", *_RAVEN_TIMES)
+    return next(
+        (n for n, line in enumerate(lines[:10]) if all(name in folded(line) for name in wanted)), None
+    )
+
+
+def _raven_marks(track: Path, lines: list[str], header: int) -> list[Mark]:
+    """A selection has a row for each view, and the user names the column that holds its label."""
+    names, *body = csv.reader(lines[header:], delimiter=max("\t;,", key=lines[header].count))
+    names = [folded(name).strip() for name in names]
+    rows = {
+        n: dict(zip_longest(names, row, fillvalue=""))
+        for n, row in enumerate(body, header + 2)
+        if not is_blank(row)
+    }
+    if len({row.get("begin file") for row in rows.values()}) > 1:
+        raise BoltearError(f"{track}: covers several recordings. Save a table for each, or write a manifest.")
+    filled = [name for name in names if any(row[name].strip() for row in rows.values())]
+    named = [name for name in _RAVEN_LABELS if name in filled]
+    worded = [
+        n for n in filled if not _RAVEN_OWN.fullmatch(n) and not any(is_number(r[n]) for r in rows.values())
+    ]
+    if rows and not named and len(worded) != 1:
+        others = f", which could be any of {listed(worded)}" if worded else ""
+        raise BoltearError(f"{track}: has no column for the label{others}. Call that column Annotation.")
+    marks = []
+    for line, row in rows.items():
+        start_s, end_s = (number(row.get(name, "").replace(",", "."), ".") for name in _RAVEN_TIMES)
+        label = unicodedata.normalize("NFC", row[(named or worded)[0]].strip())
+        if not (start_s <= end_s and label):
+            raise BoltearError(
+                f"{track}: line {line} needs a start, a later end and a label. Correct or remove it."
+            )
+        if (shift_s := start_s - number(row.get("file offset (s)", "").replace(",", "."), ".")) > 0:
+            start_s, end_s = start_s - shift_s, end_s - shift_s  # the file was one of a sequence
+        marks.append(Mark(start_s, end_s, label, line, track))
+    return marks
+
+
+def labelled_regions(
+    recording: Recording, tracks: Iterable[Path], others: Iterable[Mark] = ()
+) -> list[tuple[Recording, str]]:
     """Each mark's part of the recording, and its label, in order of time."""
-    length_s = recording.samples / recording.known_rate_hz()
     marks = {}
-    for track in tracks:
-        for mark in read_marks(track):
-            if mark.end_s > length_s + _OVERHANG_S:
-                raise BoltearError(
-                    f"{track}: the label on line {mark.line} ends at {mark.end_s:g} s, but {recording.name} "
-                    f"lasts {length_s:g} s. Remove the label, or check that the two belong together."
-                )
-            marks[mark.start_s, mark.end_s, mark.label] = mark  # a track exported twice counts once
+    for mark in (*others, *(mark for track in tracks for mark in read_marks(track))):
+        length_s = recording.samples / recording.known_rate_hz()
+        if mark.end_s > length_s + _OVERHANG_S:
+            raise BoltearError(
+                f"{mark.track}: the label on line {mark.line} ends at {mark.end_s:g} s, but {recording.name} "
+                f"lasts {length_s:g} s. Remove the label, or check that the two belong together."
+            )
+        marks[mark.start_s, mark.end_s, mark.label] = mark  # a track exported twice counts once
     ordered = [marks[key] for key in sorted(marks)]
     regions = []
     for place, mark in enumerate(ordered):

@@ -20,9 +20,9 @@ def check_shape(path: Path, samples: int, channels: int) -> None:
         raise BoltearError(f"{path}: has {samples:,} samples, past the limit of {MAX_SAMPLES:,}. Split it.")
 
 
-def check_loadable(path: Path) -> None:
-    if path.stat().st_size > MAX_LOADED_BYTES:
+def check_loadable(path: Path, swelling: int = 1) -> None:
+    if path.stat().st_size * swelling > MAX_LOADED_BYTES:
         raise BoltearError(
-            f"{path}: is past the limit of {MAX_LOADED_BYTES >> 20:,} MB for its format. "
+            f"{path}: is past the limit of {MAX_LOADED_BYTES // swelling >> 20:,} MB for its format. "
             "Split it, or save it as WAV or NPY."
         )

@@ -10,22 +10,23 @@ from av.container import InputContainer
 from numpy.typing import DTypeLike
 
 from boltear.errors import BoltearError
-from boltear.progress import Progress
 from boltear.recordings.channels import numbered
+from boltear.recordings.options import Request
 from boltear.recordings.source import Source, measure, reading
+from boltear.recordings.wav_header import TAGS
 
 # FFmpeg goes by content, and would otherwise follow a playlist to other files and addresses.
-_CONTAINERS = "mov,mp3,aac,amr,matroska,ogg,wav,flac,caf"
+_CONTAINERS = "mov,mp3,aac,amr,matroska,ogg,wav,flac,caf,asf"
 _BLOCK_SAMPLES = 1 << 16
 _MOST_KEPT_VALUES = 1 << 23
 _RUN_UP_S = 1.0  # a decoder needs the frames before the one that is wanted
 _LENGTH_TOLERANCE_S = 0.25  # stated lengths include the encoder's padding
 
 
-def read_phone_audio(path: Path, channel: str | None, progress: Progress) -> Source:
+def read_phone_audio(path: Path, asked: Request) -> Source:
     source = _PhoneAudio(path)
     if source.stated_s > source.length_s + _LENGTH_TOLERANCE_S:
-        progress.note(
+        asked.progress.note(
             f"{path}: seems cut short, as its header suggests {source.stated_s:.3f} s. "
             f"Using the {source.length_s:.3f} s that are there."
         )
@@ -124,7 +125,8 @@ def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
         try:
             yield from packet.decode()
         except av.FFmpegError:
-            broken = packet
+            if not bytes(packet).startswith(TAGS):  # as lie between MP3 files that were joined
+                broken = packet
 
 
 def _joined(path: Path, frames: Iterator[av.AudioFrame]) -> Iterator[tuple[float | None, np.ndarray]]:

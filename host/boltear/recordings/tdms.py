@@ -16,12 +16,14 @@ from boltear.recordings.channels import pick
 from boltear.recordings.clock import is_time_name
 from boltear.recordings.columns import Column, source_of_columns
 from boltear.recordings.limits import check_loadable
+from boltear.recordings.options import Request
 from boltear.recordings.source import Source, reading
 
 log_manager.set_level(logging.ERROR)  # it would print its warnings
 
 
-def read_tdms(path: Path, channel: str | None, progress: Progress) -> Source:
+def read_tdms(path: Path, asked: Request) -> Source:
+    channel, progress = asked.channel, asked.progress
     with _opened(path) as file:
         if cut_short := file.file_status.incomplete_final_segment:
             progress.note(f"{path}: is cut short, as when a recorder loses power. Using what is there.")
@@ -37,8 +39,8 @@ def read_tdms(path: Path, channel: str | None, progress: Progress) -> Source:
         for name, stamps in channels.items():
             if stamps.dtype.kind == "M":
                 seconds = (stamps[:] - stamps[0]) / np.timedelta64(1, "s")
-                columns.append(Column(name, seconds, is_time_of_day=True))
-    return source_of_columns(path, columns, channel, progress)
+                columns.append(Column(name, seconds, in_seconds=True))
+    return source_of_columns(path, columns, asked)
 
 
 class _Waveforms(Source):

@@ -10,7 +10,7 @@ from boltear.errors import BoltearError
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w -]{3}")
-_TAGS = (b"ID3", b"TAG", b"APETAGEX")  # players append these outside any chunk
+TAGS = (b"ID3", b"TAG", b"APETAGEX")  # players append these outside any chunk
 _MOST_PADDING_BYTES = 4096
 
 
@@ -84,6 +84,6 @@ def _samples_follow(file: BinaryIO, stated_end: int, file_end: int) -> bool:
         return False
     for after in (rest, rest[1:]):  # an odd chunk should be followed by a pad byte
         size = min(int.from_bytes(after[4:8], "little"), int.from_bytes(after[4:8], "big"))
-        if after.startswith(_TAGS) or (_CHUNK_NAME.match(after) and size <= min(file_end, 1 << 24)):
+        if after.startswith(TAGS) or (_CHUNK_NAME.match(after) and size <= min(file_end, 1 << 24)):
             return False
     return True
