@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from boltear.methods.shapelet.kernels import prepare, reduce
+from boltear.methods.shapelet.kernels import correlate, prepare, reduce
 
 BATCH = 16  # shapes to match at once: enough to share the work on the records, and few enough to bound memory
 _MIN_TILE = 1024
 _CHUNK_VALUES = 1 << 18  # correlations held at once: small enough to stay in the processor's cache
+_MOST_TAPS = 28  # a shape this short needs no FFT, and its plain sum rounds no worse than one
 _DIRECT_WORK = 8  # samples measured directly for each correlation, past which better bounds are cheaper
 
 
@@ -73,7 +74,7 @@ class Series:
         span = (length - 1) * dilation + 1
         size, tiles = self._tiles(records, span)
         spread_out = np.zeros((count, size), precision)
-        spread_out[:, :span:dilation] = shapes / np.sqrt(length)
+        spread_out[:, :span:dilation] = taps = np.ascontiguousarray(shapes / np.sqrt(length), precision)
         spectra = scipy.fft.rfft(spread_out).conj()
         # Of a dot product of two unit vectors by FFT, with room to spare.
         fft_error = 16 * float(np.finfo(precision).eps)
@@ -87,8 +88,11 @@ class Series:
             chunk = tiles[first : first + step]
             used = slice(len(chunk))
             prepare(self.values, chunk, length, dilation, fft_error, units, bounds)
-            np.multiply(scipy.fft.rfft(units[used])[:, None], spectra, out=products[used])
-            np.fft.irfft(products[used], size, out=dots[used])
+            if length <= _MOST_TAPS and precision is np.float32:
+                correlate(units[used], taps, dilation, size - span + 1, dots)
+            else:
+                np.multiply(scipy.fft.rfft(units[used])[:, None], spectra, out=products[used])
+                np.fft.irfft(products[used], size, out=dots[used])
             if not reduce(
                 self.values, chunk, shapes, dilation, levels, dots, bounds, float(allowance), *found
             ):

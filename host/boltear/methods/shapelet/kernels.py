@@ -87,6 +87,30 @@ def _window_sums(
 
 
 @_vectorised
+def correlate(units: np.ndarray, taps: np.ndarray, dilation: int, windows: int, dots: np.ndarray) -> None:
+    """Fill `dots` with each row of `taps` times each window of each tile. For few taps it beats the FFT."""
+    last = taps.shape[1] - 1
+    for t in range(len(units)):
+        for s in range(len(taps)):
+            dot = dots[t, s]
+            for i in range(windows):
+                dot[i] = 0
+            # Four taps a pass, as the loop's cost is in storing `dot`. Those past the last have no weight.
+            for k in range(0, last + 1, 4):
+                k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+                w0, w1, w2, w3 = (
+                    taps[s, k],
+                    taps[s, k1] * (k1 > k),
+                    taps[s, k2] * (k2 > k1),
+                    taps[s, k3] * (k3 > k2),
+                )
+                u0, u1 = units[t, k * dilation :], units[t, k1 * dilation :]
+                u2, u3 = units[t, k2 * dilation :], units[t, k3 * dilation :]
+                for i in range(windows):
+                    dot[i] += w0 * u0[i] + w1 * u1[i] + w2 * u2[i] + w3 * u3[i]
+
+
+@_vectorised
 def _squared_distance(shape: np.ndarray, values: np.ndarray, dilation: int, window: np.ndarray) -> float:
     """Of a z-normalised shape from the window that opens `values`. `window` is room to work in."""
     length = len(shape)
