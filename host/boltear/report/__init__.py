@@ -63,6 +63,12 @@ class Report:
 
         write_page(self, Path(path))
 
+    def _repr_html_(self) -> str:
+        """How a notebook shows the report."""
+        from boltear.report.page import framed_page
+
+        return framed_page(self)
+
 
 def cell_text(value: Any) -> str:
     """A value as a table shows it to a person."""

@@ -1,6 +1,7 @@
 """Render a report as one HTML file, with its plots and sounds inside."""
 
 import base64
+import html
 import io
 import warnings
 from pathlib import Path
@@ -22,6 +23,20 @@ _PLOT_STYLE: Any = {
 
 
 def write_page(report: Report, path: Path) -> None:
+    page = _render(report)
+    with replacing(path, REPORT) as file:
+        file.write(page)
+
+
+def framed_page(report: Report) -> str:
+    """The page for use inside another, such as a notebook. A frame keeps their styles apart."""
+    return (
+        f'<iframe title="{html.escape(report.title)}" srcdoc="{html.escape(_render(report).decode())}" '
+        'style="width: 100%; height: 40rem; border: 0; resize: vertical"></iframe>'
+    )
+
+
+def _render(report: Report) -> bytes:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -31,9 +46,7 @@ def write_page(report: Report, path: Path) -> None:
         png=lambda plot: _data_url("image/png", render_png(plot)),
         wav=lambda sound: _data_url("audio/wav", wav_bytes(sound.samples, sound.rate_hz)),
     )
-    page = templates.get_template("page.html").render(report=report)
-    with replacing(path, REPORT) as file:
-        file.write(page.encode(errors="replace"))
+    return templates.get_template("page.html").render(report=report).encode(errors="replace")
 
 
 def render_png(plot: Plot, *, titled: bool = False) -> bytes:
