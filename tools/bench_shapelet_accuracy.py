@@ -38,9 +38,13 @@ def lay_out(archive: Path, split: str, folder: Path) -> Path:
     return folder / split
 
 
-def accuracy(train: Path, test: Path | None, recipe: Recipe, seed: int) -> float:
+def accuracy(train: Path, test: Path | None, recipe: Recipe, seed: int) -> tuple[float, float]:
+    """By the likeliest label, and the share of records that are unlike their state."""
     model, report = boltear.train(train, "shapelet", boltear.TrainOptions(recipe, seed))
-    return boltear.evaluate(model, test).scores["accuracy"] if test else report.scores["held_out_accuracy"]
+    if not test:
+        return report.scores["held_out_accuracy"], report.scores["held_out_false_alarm_rate"]
+    scores = boltear.evaluate(model, test).scores
+    return scores["accuracy"], scores["unsure_rate"]
 
 
 def main() -> None:
@@ -56,15 +60,17 @@ def main() -> None:
     archives = sorted(arguments.folder.glob("*.npz"))
     if not archives:
         parser.error(f"{arguments.folder} holds no .npz files")
-    print(f"{'set':24}{'field':>8}{'paper':>8}{'published':>11}")
+    print(f"{'set':24}{'field':>8}{'paper':>8}{'published':>11}{'unsure':>8}")
     scores = np.zeros((len(archives), len(RECIPES), arguments.seeds))
     published = [np.nan if arguments.training_only else PUBLISHED.get(a.stem, np.nan) for a in archives]
     for archive, row, theirs in zip(archives, scores, published, strict=True):
         with tempfile.TemporaryDirectory() as folder:
             train = lay_out(archive, "train", Path(folder))
             test = None if arguments.training_only else lay_out(archive, "test", Path(folder))
-            row[:] = [[accuracy(train, test, r, seed) for seed in range(arguments.seeds)] for r in RECIPES]
-        print(f"{archive.stem:24}{row[0].mean():8.3f}{row[1].mean():8.3f}{theirs:11.3f}", flush=True)
+            runs = [[accuracy(train, test, r, seed) for seed in range(arguments.seeds)] for r in RECIPES]
+        row[:], unsure = np.moveaxis(runs, 2, 0)
+        cells = f"{row[0].mean():8.3f}{row[1].mean():8.3f}{theirs:11.3f}{unsure[0].mean():8.3f}"
+        print(f"{archive.stem:24}{cells}", flush=True)
     print(f"{'mean':24}{scores[:, 0].mean():8.3f}{scores[:, 1].mean():8.3f}{np.mean(published):11.3f}")
     for recipe, means in zip(RECIPES, scores.mean(axis=0), strict=True):
         print(f"{recipe} mean by seed:", *(f"{mean:.4f}" for mean in means))

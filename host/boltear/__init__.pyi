@@ -12,6 +12,8 @@ from .link.flash import flash as flash
 from .link.record import record as record
 from .link.records import Status as Status
 from .methods import Verdict as Verdict
+from .methods.shapelet.estimators import ShapeletClassifier as ShapeletClassifier
+from .methods.shapelet.estimators import ShapeletTransform as ShapeletTransform
 from .model_file import Model as Model
 from .model_file import load_model as load_model
 from .progress import Progress as Progress
@@ -37,6 +39,7 @@ from .sound.detection import detect as detect
 from .sound.detection import save_clips as save_clips
 from .sound.detection import save_plot as save_plot
 from .sound.export import export_model as export_model
+from .sound.transformer import SoundFeatures as SoundFeatures
 from .workflow import TrainOptions as TrainOptions
 from .workflow import evaluate as evaluate
 from .workflow import train as train

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
+from boltear.learning.splits import merged_groups
 from boltear.methods.shapelet import held_out, search, spectrum
 from boltear.methods.shapelet.candidates import Candidates, Sampler
 from boltear.methods.shapelet.distance import Series
@@ -114,8 +115,7 @@ def test_features_that_could_be_luck_are_left_out():
 
 def test_groups_and_copies_stay_on_one_side_of_every_fold():
     labels, groups = list("ab" * 6), [f"day {n // 2}" for n in range(12)]
-    digests = [*map(str, range(11)), "1"]
-    folds = np.array(held_out.training_sets(labels, groups, digests, 0))
+    folds = np.array(held_out.training_sets(labels, merged_groups(groups, [(1, 11)]), 0))
     assert ((~folds).sum(axis=0) == 1).all()
     assert (folds[:, ::2] == folds[:, 1::2]).all() and (folds[:, 1] == folds[:, 11]).all()
 

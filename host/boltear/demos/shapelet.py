@@ -24,6 +24,7 @@ class State(NamedTuple):
     day: str
     temperature_c: float
     added_g: float = 0.0
+    unevenness: float = 0.0  # at 1, warmth softens one end twice as much as the middle, and not the other
 
     @property
     def label(self) -> str:
@@ -58,15 +59,18 @@ _SIGNAL_G, _NOISE_G, _FAULTY_NOISE_G = 0.02, 0.0002, 0.001  # sensor 3 is the fa
 
 def simulate(key: str, seed: int) -> Iterator[np.ndarray]:
     """The repeats of one of `STATES`, each as (samples, sensors) in g."""
-    state = STATES[key]
     random = np.random.default_rng([seed, ord(key)])
+    return (shake(STATES[key], random) for _ in range(REPEATS))
+
+
+def shake(state: State, random: np.random.Generator) -> np.ndarray:
+    """One record, as (samples, sensors) in g."""
     noise_g = np.where(np.arange(1, SENSORS + 1) == 3, _FAULTY_NOISE_G, _NOISE_G)
-    for _ in range(REPEATS):
-        temperature_c = random.normal(state.temperature_c, _DRIFT_C)
-        force = scipy.fft.rfft(random.normal(size=_RUN_SAMPLES))
-        motion = np.hstack([_response(top_hz, state.added_g, temperature_c) for top_hz in _TOP_MODE_HZ])
-        sensed = scipy.fft.irfft(force[:, None] * motion[:, _DIRECTIONS * _NODES + _PLACES], axis=0)[:SAMPLES]
-        yield sensed * (_SIGNAL_G / sensed.std()) + random.normal(size=sensed.shape) * noise_g
+    state = state._replace(temperature_c=random.normal(state.temperature_c, _DRIFT_C))
+    force = scipy.fft.rfft(random.normal(size=_RUN_SAMPLES))
+    motion = np.hstack([_response(top_hz, state) for top_hz in _TOP_MODE_HZ])
+    sensed = scipy.fft.irfft(force[:, None] * motion[:, _DIRECTIONS * _NODES + _PLACES], axis=0)[:SAMPLES]
+    return sensed * (_SIGNAL_G / sensed.std()) + random.normal(size=sensed.shape) * noise_g
 
 
 def synthesise(folder: Path, seed: int) -> None:
@@ -77,14 +81,15 @@ def synthesise(folder: Path, seed: int) -> None:
             save_wav(folder / part / state.label / f"synthetic-{state.day}-{repeat}.wav", record, RATE_HZ)
 
 
-def _response(top_mode_hz: float, added_g: float, temperature_c: float) -> np.ndarray:
+def _response(top_mode_hz: float, state: State) -> np.ndarray:
     """Each node's acceleration for a unit force at the shaker, as (frequencies, nodes)."""
     node_kg = _MASS_KG / _NODES
     masses = np.full(_NODES, node_kg)
-    masses[_ADDED_NODE] += added_g / 1000
+    masses[_ADDED_NODE] += state.added_g / 1000
     # No two joints are quite alike, so that no mode stands still at a sensor.
     springs = node_kg * (np.pi * top_mode_hz) ** 2 * (1 + 0.1 * np.sin(2.4 * np.arange(_NODES + 1)))
-    springs *= 1 - _SOFTENING_PER_C * (temperature_c - 20)
+    softening = _SOFTENING_PER_C * np.linspace(1 - state.unevenness, 1 + state.unevenness, _NODES + 1)
+    springs *= 1 - softening * (state.temperature_c - 20)
     stiffness = np.diag(springs[:-1] + springs[1:]) - np.diag(springs[1:-1], 1) - np.diag(springs[1:-1], -1)
     squares, vectors = np.linalg.eigh(stiffness / np.sqrt(np.outer(masses, masses)))
     modes = vectors / np.sqrt(masses)[:, None]

@@ -1,4 +1,4 @@
-"""Vibration shapelets: classify accelerometer records by the short shapes that tell their states apart."""
+"""Vibration shapelets: tell a structure's states apart by accelerometer records, and notice a new one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,10 +28,12 @@ def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Mo
 
 
 def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
+    from boltear.methods.shapelet.change_report import change_report
     from boltear.methods.shapelet.classifier import Classifier
     from boltear.methods.shapelet.report import evaluation_report
 
-    return evaluation_report(Classifier.from_model(model).assess(dataset, progress))
+    assessment = Classifier.from_model(model).assess(dataset, progress)
+    return evaluation_report(assessment) if assessment.classifier.voter else change_report(assessment)
 
 
 def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:

@@ -85,16 +85,16 @@ def shapelet_section(assessment: Assessment) -> list[Section]:
 def spectrum_section(assessment: Assessment, influence: np.ndarray) -> list[Section]:
     """`influence` is each of the model's features' share of its decisions."""
     classifier, truth = assessment.classifier, assessment.truth
-    first, layout = 2 * len(classifier.shapelets), classifier.layout
-    order = [f for f in np.argsort(-influence, kind="stable") if classifier.columns[f] >= first][
+    first, layout = 2 * len(classifier.features.shapelets), classifier.layout
+    order = [f for f in np.argsort(-influence, kind="stable") if classifier.features.columns[f] >= first][
         :_BANDS_SHOWN
     ]
     if not order:
         return []
-    meanings = spectrum.bands(len(layout.channels), classifier.finest)
-    bands = [meanings[classifier.columns[feature] - first] for feature in order]
-    rate, unit = (layout.rate_hz, "Hz") if layout.rate_hz else (1.0, "cycles a sample")
-    channel, finest = bands[0].channel, classifier.finest
+    meanings = spectrum.bands(len(layout.channels), classifier.features.finest)
+    bands = [meanings[classifier.features.columns[feature] - first] for feature in order]
+    rate, unit = layout.frequency_unit
+    channel, finest = bands[0].channel, classifier.features.finest
     series = assessment.records.channels[channel]
     shares = (spectrum.power_shares(series[record][:, None], finest) for record in range(len(truth)))
     levels_db = (
@@ -132,11 +132,11 @@ def _top_shapelets(classifier: Classifier) -> list[Shapelet]:
     """Each class's best, then each one's second best, and so on."""
     seen: Counter[int] = Counter()
     turns = []
-    for shapelet in classifier.shapelets:
+    for shapelet in classifier.features.shapelets:
         turns.append(seen[shapelet.label])
         seen[shapelet.label] += 1
     count = min(max(len(classifier.labels), _FEWEST_SHOWN), _MOST_SHOWN)
-    return [classifier.shapelets[place] for place in np.argsort(turns, kind="stable")[:count]]
+    return [classifier.features.shapelets[place] for place in np.argsort(turns, kind="stable")[:count]]
 
 
 def _class_matches(
@@ -155,7 +155,7 @@ def _class_matches(
         f"C{assessment.classifier.labels.index(example.label) % 10}",
         distances[records],
         float(np.mean([peak_count(each) for each in windows.values()])),
-        example.recording.name.removeprefix(str(assessment.dataset.root)).lstrip("/\\"),
+        assessment.short_name(typical),
         start,
         samples - start,
         (series[typical][samples] - window.mean()) / (window.std() or 1),

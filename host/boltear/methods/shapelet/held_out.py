@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from boltear.learning.rivals import rival_calls, rival_classifiers
-from boltear.learning.splits import group_folds, merged_groups, paper_split
+from boltear.learning.splits import group_folds, paper_split
 from boltear.methods.shapelet import voting
 from boltear.methods.shapelet.selection import Kind, Selector, Table
 
@@ -25,16 +25,12 @@ class Outcome:
     absent_rivals: Sequence[str] = ()  # a sentence for each that is not installed
 
 
-def training_sets(
-    labels: Sequence[str], groups: Sequence[str], digests: Sequence[str], seed: int
-) -> list[np.ndarray]:
+def training_sets(labels: Sequence[str], groups: Sequence[str], seed: int) -> list[np.ndarray]:
     """For each fold, whether each record trains it. Empty if fewer than two labels can be held out.
 
     The only group of a label always trains: without it, the fold would lack that class.
     """
-    first: dict[str, int] = {}
-    copies = [(first.setdefault(digest, record), record) for record, digest in enumerate(digests)]
-    label, group = np.array(labels), np.array(merged_groups(groups, copies))
+    label, group = np.array(labels), np.array(groups)
     own_groups = (np.unique(group[label == name]) for name in set(labels))
     free = ~np.isin(group, [names[0] for names in own_groups if len(names) == 1])
     if len(set(label[free])) < 2:

@@ -1,9 +1,9 @@
 """Bring recordings to one set of channels and one sample rate, and refuse those that cannot be judged."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import soxr
@@ -26,8 +26,25 @@ class Records:
     channels: Sequence[Series]
     digests: Sequence[str]  # of each record's samples, to know it again under another name
 
+    @classmethod
+    def of(cls, records: Iterable[np.ndarray]) -> Self:
+        """From (samples, channels) arrays that are `without_units`."""
+        columns: list[list[np.ndarray]] = []
+        digests = []
+        for values in records:
+            columns = columns or [[] for _ in values.T]
+            digests.append(hashlib.sha256(values[:, values.any(axis=0)].tobytes()).hexdigest()[:16])
+            for column, channel in zip(columns, values.T, strict=True):
+                column.append(channel.copy())
+        # Each channel's pieces are let go as soon as they are joined.
+        return cls([Series(columns.pop(0)) for _ in range(len(columns))], digests)
+
     def __len__(self) -> int:
         return len(self.digests)
+
+    def __getitem__(self, record: int) -> np.ndarray:
+        """(channels, samples)."""
+        return np.array([channel[record] for channel in self.channels])
 
     @property
     def lengths(self) -> np.ndarray:
@@ -57,15 +74,36 @@ class Layout:
     def learn(cls, recordings: Sequence[Recording], progress: Progress) -> tuple[Self, Records]:
         """The layout that training recordings share, and their samples."""
         layout = cls(_shared_channels(recordings), _shared_rate_hz(recordings, progress))
-        records = layout.read(recordings, progress)
-        dead, names = records.dead(), np.array(layout.channels)
-        unused = dead.all(axis=1)
+        by_place = layout.channels == numbered(len(layout.channels)) and not recordings[0].picked
+        layout = replace(layout, unnamed=len(layout.channels) if by_place else 0)
+        return layout.narrowed(layout.read(recordings, progress), progress)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """Raises ValueError, or the like, for a layout that training cannot have made."""
+        layout = cls(**settings)
+        names, live = layout.channels, layout.live_channels
+        listed_well = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        if not (listed_well and 0 < len(set(names)) == len(names) and set(live) <= set(names)):
+            raise ValueError("its channels are not distinct names")
+        rate_fits = layout.rate_hz is None or 0 < layout.rate_hz < np.inf
+        if not (rate_fits and MIN_SAMPLES <= layout.min_samples <= MAX_SAMPLES and layout.unnamed >= 0):
+            raise ValueError("its sample rate or record size is out of range")
+        return layout
+
+    @property
+    def frequency_unit(self) -> tuple[float, str]:
+        """What turns cycles a sample into a frequency, and its name."""
+        return (self.rate_hz, "Hz") if self.rate_hz else (1.0, "cycles a sample")
+
+    def narrowed(self, records: Records, progress: Progress = SILENT) -> tuple[Self, Records]:
+        """The layout that these training records allow, and the records without their unused channels."""
+        dead, names = records.dead(), np.array(self.channels)
+        unused = dead.all(axis=1) & ~dead.all()
         if unused.any():
             progress.note(f"Left out, as constant in every record: {listed(names[unused].tolist())}.")
-        by_place = layout.channels == numbered(len(names)) and not recordings[0].picked
         layout = replace(
-            layout,
-            unnamed=len(names) if by_place else 0,
+            self,
             channels=names[~unused].tolist(),
             min_samples=max(int(records.lengths.min()) // 4, MIN_SAMPLES),
             live_channels=names[~dead.any(axis=1)].tolist(),
@@ -76,22 +114,17 @@ class Layout:
 
     def read(self, recordings: Sequence[Recording], progress: Progress = SILENT) -> Records:
         self._check_total(recordings)
-        columns: list[list[np.ndarray]] = [[] for _ in self.channels]
-        digests, faults = [], []
+        return Records.of(self._each(recordings, progress))
+
+    def _each(self, recordings: Sequence[Recording], progress: Progress) -> Iterator[np.ndarray]:
+        faults = []
         for done, recording in enumerate(recordings):
             progress.step("Loading records", done, len(recordings))
             try:
-                values = self._values(recording)
+                yield self._values(recording)
             except BoltearError as error:
                 faults.append(str(error))
-                continue
-            moving = values[:, values.any(axis=0)]
-            digests.append(hashlib.sha256(moving.tobytes()).hexdigest()[:16])
-            for column, channel in zip(columns, values.T, strict=True):
-                column.append(channel.copy())
         refuse(faults)
-        # Each channel's pieces are let go as soon as they are joined.
-        return Records([Series(columns.pop(0)) for _ in self.channels], digests)
 
     def _check_total(self, recordings: Sequence[Recording]) -> None:
         total = 0
@@ -143,18 +176,23 @@ class Layout:
         values = recording.read(self.channels)
         if not np.isfinite(values).all():
             raise BoltearError(f"{recording.name}: holds values that are not numbers. Export it again.")
-        values -= values[0].copy()
-        peaks = np.abs(values).max(axis=0)
-        dead = [name for name, peak in zip(self.channels, peaks, strict=True) if peak == 0]
-        if missed := dead if not peaks.any() else [name for name in dead if name in self.live_channels]:
+        values = without_units(values)
+        moving = values.any(axis=0)
+        dead = [name for name, moves in zip(self.channels, moving, strict=True) if not moves]
+        if missed := dead if not moving.any() else [name for name in dead if name in self.live_channels]:
             raise BoltearError(
                 f"{recording.name}: the signal never changes on channel {listed(missed)}. "
                 "Check the sensor, and record again."
             )
-        values = np.ldexp(values, -np.frexp(peaks)[1])  # a power of two loses no digits
         if (stretch := self._stretch(recording)) != 1:
             values = soxr.resample(values - values.mean(axis=0), 1 / stretch, 1, "VHQ")
         return values
+
+
+def without_units(values: np.ndarray) -> np.ndarray:
+    """(samples, channels), with each channel starting at 0 and peaking between 0.5 and 1."""
+    values = np.subtract(values, values[0], dtype=np.float64, order="F")  # NumPy is faster along a channel
+    return np.ldexp(values, -np.frexp(np.abs(values).max(axis=0))[1], out=values)  # which loses no digits
 
 
 def _shared_channels(recordings: Sequence[Recording]) -> tuple[str, ...]:
@@ -179,4 +217,4 @@ def _shared_rate_hz(recordings: Sequence[Recording], progress: Progress) -> floa
         progress.note(
             f"Sample rates go up to {max(rates):g} Hz. All records are brought to {min(rates):g} Hz."
         )
-    return min(rates)
+    return float(min(rates))

@@ -1,5 +1,6 @@
 """What training and evaluation found, in words and tables. `evidence` adds the pictures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,10 @@ from scipy.special import bdtrc
 
 from boltear.errors import listed
 from boltear.learning.confusion import Confusion
-from boltear.methods.shapelet.classifier import Assessment
+from boltear.methods.shapelet import change_report
+from boltear.methods.shapelet.classifier import UNSURE, Assessment
 from boltear.methods.shapelet.evidence import shapelet_section, spectrum_section
+from boltear.methods.shapelet.fitting import Fit
 from boltear.methods.shapelet.held_out import Outcome
 from boltear.methods.shapelet.selection import Kind
 from boltear.report import Report, Section, Table
@@ -20,11 +23,12 @@ _LUCK = 0.05
 @dataclass(frozen=True, eq=False)
 class Training:
     assessment: Assessment  # with the votes that each record got while it was held out
+    fit: Fit
     held_out: Outcome | None
     random_split: Outcome | None  # the paper's protocol
     kinds: np.ndarray  # of each of the model's features
-    influence: np.ndarray  # each one's share of its decisions
     lengths_tell: bool
+    shared: Sequence[tuple[int, int]]  # the pairs of records that share samples
 
 
 def training_report(training: Training) -> Report:
@@ -45,29 +49,34 @@ def training_report(training: Training) -> Report:
     if classifier.recipe == "field":
         sections.append(_contributions(training))
         scores |= {f"{kind.name.lower()}_share": _share(training, kind) for kind in Kind}
-    sections += [*shapelet_section(assessment), *spectrum_section(assessment, training.influence)]
-    scores |= {"candidates": classifier.candidates, "shapelets": len(classifier.shapelets)}
+    sections += [*shapelet_section(assessment), *spectrum_section(assessment, training.fit.influence)]
+    sections.append(change_report.limit_section(training.fit, assessment.dataset))
+    scores |= change_report.limit_scores(training.fit)
+    scores |= {"candidates": classifier.candidates, "shapelets": len(classifier.features.shapelets)}
     return Report(
         f"Shapelet model, {classifier.recipe} recipe", _training_verdict(training), scores, sections
     )
 
 
 def evaluation_report(assessment: Assessment) -> Report:
-    confusion, count = _confusion(assessment), len(assessment.records)
-    verdict = [f"{_share_right(confusion)} are classified correctly.", *_missed(confusion)]
-    trained_on = set(assessment.classifier.trained_on)
-    if seen := sum(digest in trained_on for digest in assessment.records.digests):
+    confusion, (seen, warning) = _confusion(assessment), change_report.trained_on(assessment)
+    verdict = [f"{_share_right(confusion)} have the right likeliest label.", *warning, *_missed(confusion)]
+    scores = {"accuracy": confusion.accuracy, "records": len(assessment.records), "records_trained_on": seen}
+    text = f"The likeliest label of each record under {assessment.dataset.root}."
+    sections = [confusion.section("Records", text), *_mistakes(assessment)]
+    if assessment.classifier.familiarity:
+        likenesses = assessment.likenesses()
+        unsure = np.array([bool(like.reason) for like in likenesses])
+        wrong = ~unsure & (assessment.shares.argmax(axis=1) != assessment.truth)
         verdict.append(
-            f"The model was trained on {seen} of these {count} records, so this is no measure of how it does "
-            "on new ones. Use the held-out score from training, or other records."
+            f"`classify` gives {np.sum(~unsure & ~wrong)} the right label and {wrong.sum()} a wrong one, "
+            f"and calls {unsure.sum()} {UNSURE}."
         )
-    sections = [
-        confusion.section("Records", f"The records under {assessment.dataset.root}."),
-        *_mistakes(assessment),
-        *shapelet_section(assessment),
-    ]
-    scores = {"accuracy": confusion.accuracy, "records": count, "records_trained_on": seen}
-    return Report("Shapelet model evaluation", verdict, scores, sections)
+        scores |= {"unsure_rate": float(unsure.mean()), "wrong_rate": float(wrong.mean())}
+        sections += change_report.likeness_sections(assessment, likenesses)
+    else:
+        verdict.append("This model gives even an unknown state a label. Train it again to have that noticed.")
+    return Report("Shapelet model evaluation", verdict, scores, [*sections, *shapelet_section(assessment)])
 
 
 def _training_verdict(training: Training) -> list[str]:
@@ -94,13 +103,15 @@ def _training_verdict(training: Training) -> list[str]:
             )
     else:
         verdict.append(
-            "This model has no held-out score, as its classes do not have two groups each. "
+            "This model has no held-out score, as its classes do not have two separate groups each. "
             "Add records from another day or specimen."
         )
+    verdict += change_report.sharing_sentences(training.shared)
     if training.random_split:
         verdict.append(
             f"The paper's protocol, one random 7:3 split, gives {training.random_split.accuracy:.0%}."
         )
+    verdict += change_report.limit_sentences(training.fit)
     if training.lengths_tell:
         verdict.append(
             "Some classes have longer records than others, and a longer record has closer matches. "
@@ -111,10 +122,11 @@ def _training_verdict(training: Training) -> list[str]:
             )
         )
     verdict.append(
-        f"The model uses {len(classifier.shapelets):,} shapelets, of {classifier.candidates:,} candidates."
+        f"The model uses {len(classifier.features.shapelets):,} shapelets, of {classifier.candidates:,} candidates."
     )
     if classifier.recipe == "field":
-        verdict[-1] += f" The spectrum has {_share(training, Kind.SPECTRUM):.0%} of the say."
+        spectrum = _share(training, Kind.SPECTRUM)
+        verdict[-1] += f" Bands of the spectrum carry {spectrum:.0%} of its weight."
     return verdict
 
 
@@ -175,4 +187,4 @@ def _contributions(training: Training) -> Section:
 
 
 def _share(training: Training, kind: Kind) -> float:
-    return float(training.influence[training.kinds == kind].sum())
+    return float(training.fit.influence[training.kinds == kind].sum())

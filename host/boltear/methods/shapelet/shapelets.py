@@ -60,6 +60,10 @@ def to_arrays(shapelets: Sequence[Shapelet]) -> dict[str, np.ndarray]:
 def from_arrays(arrays: Mapping[str, np.ndarray], channels: int, labels: int) -> list[Shapelet]:
     """Raises ValueError for arrays that `to_arrays` cannot have made: the kernels check no bounds."""
     values, whole, floats = (arrays[f"shapelet_{name}"] for name in ("values", "integers", "floats"))
+    if not (
+        values.dtype == floats.dtype == np.float64 and values.ndim == 1 and floats.shape == (len(whole), 3)
+    ):
+        raise ValueError("its shapelets are malformed")
     in_range = (whole >= (1, 0, 1, 0)) & (whole < (1 << 31, channels, 1 << 31, labels))
     finite = np.isfinite(values).all() and np.isfinite(floats).all()
     if not (in_range.all() and finite and whole.dtype == np.int64 and whole[:, 0].sum() == len(values)):

@@ -32,7 +32,7 @@ def bands(channels: int, finest: int) -> list[Band]:
     return [
         Band(measure, channel, max(step - 1, 0) / steps / 2, min(step + 1, steps) / steps / 2)
         for measure in MEASURES[: 2 if channels == 1 else 4]
-        for steps in _divisions(finest)
+        for steps in divisions(finest)
         for step in range(steps + 1)
         for channel in range(channels)
     ]
@@ -43,7 +43,7 @@ def features(records: Records, finest: int) -> np.ndarray:
     rows = []
     for record in range(len(records)):
         shares = power_shares(np.stack([channel[record] for channel in records.channels], axis=1), finest)
-        levels = (band_measures(shares, steps) for steps in _divisions(finest))
+        levels = (band_measures(shares, steps) for steps in divisions(finest))
         power, centre = map(np.concatenate, zip(*levels, strict=True))
         measures = [power, centre]
         if len(records.channels) > 1:
@@ -51,7 +51,7 @@ def features(records: Records, finest: int) -> np.ndarray:
             ratios = np.log(shares + _FLOOR)
             ratios -= ratios.mean(axis=1, keepdims=True)
             ratios -= ratios.mean(axis=0)
-            ratio = np.concatenate([_band_means(ratios, steps) for steps in _divisions(finest)])
+            ratio = np.concatenate([_band_means(ratios, steps) for steps in divisions(finest)])
             measures += [ratio, centre - centre.mean(axis=1, keepdims=True)]
         rows.append(np.ravel(measures).astype(np.float32))
     return np.array(rows)
@@ -95,5 +95,5 @@ def _band_sums(rising: np.ndarray, falling: np.ndarray, edges: np.ndarray) -> np
     return sums
 
 
-def _divisions(finest: int) -> list[int]:
+def divisions(finest: int) -> list[int]:
     return [1 << bits for bits in range(2, finest.bit_length())]

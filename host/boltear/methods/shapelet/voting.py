@@ -31,11 +31,20 @@ class Voter:
         return self.forest.to_arrays() | ({} if self.linear is None else {"linear": self.linear})
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], features: int, classes: int) -> Self:
-        linear = arrays.get("linear")
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], features: int, classes: int, recipe: str) -> Self:
+        linear = arrays["linear"].astype(float, casting="safe") if recipe == "field" else None
         if linear is not None and (linear.shape != (features + 1, classes) or not np.isfinite(linear).all()):
-            raise ValueError("its weights do not fit its features")
-        return cls(classes, Forest.from_arrays(arrays, features, classes), linear)
+            raise ValueError("its weights do not fit its features and labels")
+        forest = Forest.from_arrays(arrays, features, classes)
+        nodes = forest.feature, forest.branch, forest.threshold
+        kinds = [(part.dtype, part.ndim) for part in (forest.roots, *nodes)]
+        if (
+            kinds != [(np.int32, 1)] * 3 + [(np.float64, 1)]
+            or len(set(map(len, nodes))) > 1
+            or not len(forest.roots)
+        ):
+            raise ValueError("its forest is malformed")
+        return cls(classes, forest, linear)
 
 
 def fit(
