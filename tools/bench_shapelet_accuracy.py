@@ -68,7 +68,7 @@ def main() -> None:
             train = lay_out(archive, "train", Path(folder))
             test = None if arguments.training_only else lay_out(archive, "test", Path(folder))
             runs = [[accuracy(train, test, r, seed) for seed in range(arguments.seeds)] for r in RECIPES]
-        row[:], unsure = np.moveaxis(runs, 2, 0)
+        row[:], unsure = np.array(runs).transpose(2, 0, 1)
         cells = f"{row[0].mean():8.3f}{row[1].mean():8.3f}{theirs:11.3f}{unsure[0].mean():8.3f}"
         print(f"{archive.stem:24}{cells}", flush=True)
     print(f"{'mean':24}{scores[:, 0].mean():8.3f}{scores[:, 1].mean():8.3f}{np.mean(published):11.3f}")

@@ -106,8 +106,9 @@ def limit_sentences(fit: Fit) -> list[str]:
     classifier, alarms = fit.classifier, np.concatenate([c.alarms for c in fit.calibrations])
     assert classifier.familiarity
     rate = classifier.familiarity.false_alarm_rate
+    called = UNSURE if classifier.voter else CHANGED
     sentences = [
-        f"The limit is set to call {_percent(rate)} of normal records {UNSURE if classifier.voter else CHANGED}. "
+        f"The limit is set to call {_percent(rate)} of normal records {called}. "
         f"Held out, {alarms.sum()} of {len(alarms)} were past it."
     ]
     if (len(alarms) + 1) * rate < 1:

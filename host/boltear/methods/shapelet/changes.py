@@ -44,7 +44,8 @@ def what_moved(comparison: Comparison, frequencies: np.ndarray, layout: Layout) 
     """The few bands that differ most, the worst first."""
     surprise = surprise_by_channel(comparison, len(layout.channels))
     excess = surprise.max(axis=0) - np.quantile(surprise, 0.25)
-    least, (rate, unit), changes = excess.max() / 4, layout.frequency_unit, []
+    least, (rate, unit) = excess.max() / 4, layout.frequency_unit
+    changes: list[Change] = []
     while len(changes) < _MOST_BANDS and excess.max() > max(least, 0):
         peak = int(excess.argmax())
         outside = np.flatnonzero(excess < excess[peak] / 4)

@@ -11,7 +11,8 @@ from boltear.methods.shapelet import voting
 from boltear.methods.shapelet.selection import Kind, Selector, Table
 
 FOLDS = 5
-_TREES_FOR_ONE_KIND = 50
+_TREES_FOR_A_FOLD = 100  # half the model's: on small sets the folds' trees are most of the training time
+_TREES_FOR_ONE_KIND = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def score(
     for fold in folds:
         table, held = tables[fold], ~fold.training
         features = _or_blank(table.values(fold.choose(table)).T)
-        shares[held] = _vote(features, fold, seed, voting.TREES)
+        shares[held] = _vote(features, fold, seed, _TREES_FOR_A_FOLD)
         for name, rival in classifiers.items():
             called = rival_calls(rival, features[fold.training], truth[fold.training], features[held])
             rivals[name] += int(np.sum(called == truth[held]))

@@ -31,7 +31,7 @@ def shared_samples(records: Records) -> list[tuple[int, int]]:
 
 
 def _liveliness(series: Series) -> int:
-    return np.count_nonzero(np.diff(series.values[:: max(len(series.values) // 4096, 1)]))
+    return int(np.count_nonzero(np.diff(series.values[:: max(len(series.values) // 4096, 1)])))
 
 
 def _overlapping(series: Series) -> set[tuple[int, int]]:
@@ -72,7 +72,8 @@ def _overlapping(series: Series) -> set[tuple[int, int]]:
 
 def _keys(signs: np.ndarray, width: int) -> np.ndarray:
     """At each place, the next `width` signs as the bits of one number."""
-    keys, bits = signs.astype(np.uint32), 1
+    keys: np.ndarray = signs.astype(np.uint32)
+    bits = 1
     while bits < width:
         keys, bits = keys[:-bits] << bits | keys[bits:], 2 * bits
     return keys

@@ -177,7 +177,7 @@ class Layout:
         if not np.isfinite(values).all():
             raise BoltearError(f"{recording.name}: holds values that are not numbers. Export it again.")
         values = without_units(values)
-        moving = values.any(axis=0)
+        moving = np.count_nonzero(values, axis=0) > 0
         dead = [name for name, moves in zip(self.channels, moving, strict=True) if not moves]
         if missed := dead if not moving.any() else [name for name in dead if name in self.live_channels]:
             raise BoltearError(

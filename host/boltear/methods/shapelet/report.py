@@ -121,9 +121,8 @@ def _training_verdict(training: Training) -> list[str]:
                 else "This recipe may have learned that. Cut them to one length, or use --recipe field."
             )
         )
-    verdict.append(
-        f"The model uses {len(classifier.features.shapelets):,} shapelets, of {classifier.candidates:,} candidates."
-    )
+    count = len(classifier.features.shapelets)
+    verdict.append(f"The model uses {count:,} shapelets, of {classifier.candidates:,} candidates.")
     if classifier.recipe == "field":
         spectrum = _share(training, Kind.SPECTRUM)
         verdict[-1] += f" Bands of the spectrum carry {spectrum:.0%} of its weight."

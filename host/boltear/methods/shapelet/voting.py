@@ -60,7 +60,7 @@ def fit(
     balance = len(truth) / len(set(truth)) / np.bincount(truth)[truth]
     grown = []
     # On a few records, scikit-learn's forests spend most of their time checking input for each tree.
-    with sklearn.config_context(skip_parameter_validation=True):
+    with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         for _ in range(trees):
             if recipe == "paper":
                 tree = DecisionTreeClassifier(max_features="sqrt", random_state=random)
