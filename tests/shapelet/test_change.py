@@ -216,3 +216,9 @@ def test_a_verdict_cannot_be_a_label(tmp_path, names):
         save(tmp_path / name / "0.npy", shaken(0, samples=64))
     with pytest.raises(BoltearError, match=f"{names[-1]} is a verdict"):
         train(tmp_path)
+
+
+def test_many_very_short_records_do_not_make_the_limit_too_tight():
+    records = np.random.default_rng(0).normal(size=(260, 24))
+    fitted = boltear.ShapeletClassifier().fit(records[:60], ["healthy"] * 60)
+    assert np.mean([verdict.label == "changed" for verdict in fitted.verdicts(records[60:])]) < 0.05

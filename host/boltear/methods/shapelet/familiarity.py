@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter1d
 
 from boltear.methods.shapelet.profiles import SEGMENTS, Gauge, Profiler, channels_of_rows, unstretched
 
-_MOST_BLENDED = 24
+_MOST_BLENDED, _VALUES_PER_BLENDED = 24, 8
 _SMOOTHED_COLUMNS, _BAND_COLUMNS = 3, 5
 
 
@@ -127,7 +127,9 @@ def _closest_blend(gaps: np.ndarray) -> np.ndarray:
     from scipy.optimize import nnls
 
     weights = np.zeros(len(gaps), np.float32)
-    near = np.argsort(np.einsum("ij,ij->i", gaps, gaps), kind="stable")[:_MOST_BLENDED]
+    # Many rows would fit a small profile exactly, and distances of zero say nothing about the limit.
+    count = min(max(gaps.shape[1] // _VALUES_PER_BLENDED, 1), _MOST_BLENDED)
+    near = np.argsort(np.einsum("ij,ij->i", gaps, gaps), kind="stable")[:count]
     chosen = gaps[near]
     products = (chosen @ chosen.T).astype(float)
     products /= products.diagonal().mean() or 1
