@@ -222,3 +222,10 @@ def test_many_very_short_records_do_not_make_the_limit_too_tight():
     records = np.random.default_rng(0).normal(size=(260, 24))
     fitted = boltear.ShapeletClassifier().fit(records[:60], ["healthy"] * 60)
     assert np.mean([verdict.label == "changed" for verdict in fitted.verdicts(records[60:])]) < 0.05
+
+
+def test_a_day_with_one_record_does_not_blind_the_limit():
+    records = [shaken(seed).T for seed in range(10)]
+    fitted = boltear.ShapeletClassifier().fit(records, ["healthy"] * 10, ["monday"] * 9 + ["friday"])
+    new = [shaken(100).T, shaken(101, np.array([1, 0.95, 1])).T]
+    assert [verdict.label for verdict in fitted.verdicts(new)] == ["healthy", "changed"]

@@ -33,7 +33,7 @@ class Calibration:
     scores: np.ndarray  # distances, over the state's limit
     alarms: np.ndarray  # whether each is past a limit that was set without its own fold
     stretches: np.ndarray
-    groups: int  # that were held out whole; 0 if the records are in no groups, or all in one
+    groups: int  # that were held out whole; 0 if there are none, or one holds nearly all the records
 
 
 def calibrate(
@@ -111,7 +111,8 @@ def _learn_state(
 
     owners = np.repeat(members, cuts)
     names, first, group = np.unique(all_groups[owners], return_index=True, return_inverse=True)
-    grouped = 1 < len(names) < len(owners)
+    # Whichever group is held out, enough records must be left to show their scatter.
+    grouped = len(names) < len(owners) and len(owners) - np.bincount(group).max() >= FEWEST_RECORDS - 1
     group = np.argsort(np.argsort(first))[group] if grouped else np.arange(len(owners))
     count = group.max() + 1
     fold = group * min(_FOLDS, count) // count  # neighbours in time are alike, so they go together
@@ -140,8 +141,9 @@ def _learn_state(
 
     limit, others = limit_from(fold >= 0), np.array([limit_from(fold != n) for n in range(fold.max() + 1)])
     # The coldest and warmest records were measured with some error, and a new one will be.
-    slack = np.ptp(stretches) / 4
-    allowed = round(float(stretches.min() - slack), 6), round(float(stretches.max() + slack), 6)
+    normal = stretches[distances <= max(limit, distances.min())]
+    slack = np.ptp(normal) / 4
+    allowed = round(float(normal.min() - slack), 6), round(float(normal.max() + slack), 6)
     state = State(_scatter(profiles, gaps, averaged), len(records.channels), moving, allowed, limit)
     return state, Calibration(
         owners, distances / limit, distances > others[fold], stretches, int(count * grouped)
