@@ -25,3 +25,12 @@ def test_a_model_opens_whole_and_is_saved_unchanged(recipe, tmp_path):
 def test_a_model_gives_the_releases_verdicts(recipe, tmp_path):
     verdicts = runpy.run_path(str(FOLDER / "make.py"))["verdicts"]
     assert verdicts(FOLDER / f"{recipe}.model", tmp_path) == EXPECTED[recipe]["verdicts"]
+
+
+def test_evaluating_a_model_says_that_it_cannot_notice_a_new_state(tmp_path):
+    make = runpy.run_path(str(FOLDER / "make.py"))
+    for seed, (label, pitch) in enumerate(make["PITCHES"].items(), 200):
+        make["save_record"](tmp_path / label / "new.csv", pitch, seed)
+    report = boltear.evaluate(FOLDER / "field.model", tmp_path)
+    assert report.scores == {"accuracy": 1, "records": 2, "records_trained_on": 0}
+    assert "Train it again" in report.verdict[-1]
