@@ -14,6 +14,7 @@ class Board:
     kind = ""  # a name in boltear.boards, or "emulator": it says which bundle the node can run
     hardware_id = ""  # hexadecimal, and the same after a reformat
     storage: "Storage"
+    clip_sounds = 8  # distinct sounds of which it keeps clips, two of 16 KB each
 
     # The microphone
 
@@ -31,7 +32,7 @@ class Board:
         """Take the node's settings, once a boot, and return them with this board's defaults filled in.
 
         Any may be absent: "name", "microphone" (its type), "gain_db" (a multiple of 6), "pins" ([sck, ws,
-        sd]). An exception refuses them: the node goes back to its earlier settings, and `flash` shows why.
+        sd]), "clips". An exception refuses them: the node keeps its earlier ones, and `flash` shows why.
         """
         return settings
 

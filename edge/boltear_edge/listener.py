@@ -1,9 +1,12 @@
-"""The listening loop: microphone, detector, events in the log. Between events it allocates nothing."""
+"""The listening loop: microphone, detector, events in the log. It allocates only to log something."""
 
 from boltear_core import records
+from boltear_core.clip import GROWTH, code_hop, next_place
 from boltear_core.detector import Detector
 from boltear_core.events import STARTED
 from boltear_core.framing import HOP
+from boltear_core.parts import Parts, has_every_spectrum, signs_of
+from boltear_core.signature import LOUDNESS, STRENGTH, add_frame, count_segment
 from boltear_edge.health import Health, count_hop
 from boltear_edge.microphone import BURST_HOPS, HOP_TENTHS
 
@@ -34,20 +37,28 @@ class Listener:
         self.detector = Detector(model, board.shift)
         self.health = Health(summary)
         self.onset: tuple[int, int] | None = None  # the open event's uptime_ms and hop
+        self.parts = Parts()
+        self._part_ms = 0  # when the open event's open part began
+        self._paused = 0, -_CARRY_HOPS  # the uptime_ms and hop at which the microphone last stopped
+        self._every_spectrum = has_every_spectrum(self.detector._tables)
+        self.clips = log.clips
         self._board, self._microphone, self._uptime = board, microphone, uptime
         self._log, self._summary = log, summary
         self._credited_hops = 0  # of the open event, in summaries so far
         # Hops heard, in two parts, because the total outgrows a small integer in five months.
         self._hops = self._carried_hops = self._checked_hops = 0
         buffers = self.detector.buffers
+        self._frame, self._history = (buffers.spare, buffers.meter, buffers.gate), buffers.history
         # numba loads a kernel at its first call, which would lose sound later.
         count_hop(self.health.counts, buffers.meter, buffers.gate)
+        self.sign_hop()
+        self.parts.warm_up()
         # Bound once, because on MicroPython each look-up takes time and a bound method is an allocation.
-        self._parts = board.read_hop, self.detector.hear, self.health.counts, buffers.meter, buffers.gate
+        self._steps = board.read_hop, self.detector.hear, self.health.counts, buffers.meter, buffers.gate
 
     def listen(self) -> None:
         """Hear a burst of hops from the running microphone, and account for the time that it took."""
-        read_hop, hear, counts, meter, gate = self._parts
+        read_hop, hear, counts, meter, gate = self._steps
         microphone, summary = self._microphone, self._summary
         words = microphone.words
         hops = 0
@@ -61,11 +72,15 @@ class Listener:
                 break
             change = hear(words)
             count_hop(counts, meter, gate)
+            self.code_hop()
+            segment_ends = self.sign_hop()
             hops += 1
             if change == STARTED:
                 self._begin_event(hops)
             elif change:
                 self._end_event(hops, False)
+            if segment_ends:
+                self._end_segment(hops, True)
 
         self._hops += hops
         if self._hops >= _CARRY_HOPS:
@@ -78,6 +93,28 @@ class Listener:
             self.interrupt(False)
         else:
             summary.deaf_ms += lost_ms
+
+    def sign_hop(self) -> int:
+        """Returns 1 if the hop completes a segment of an event."""
+        detector, parts = self.detector, self.parts
+        if detector.gate_open or self._every_spectrum:
+            power, meter, gate = self._frame
+            add_frame(power, parts.background, parts.recent, meter, gate, detector.tracker)
+        return count_segment(parts.background, detector.tracker)
+
+    def code_hop(self) -> None:
+        clips = self.clips
+        if clips.ring and not clips.taken:
+            code_hop(clips.coder, self._history, clips.ring, next_place(clips.ring, clips.coder), GROWTH, 0)
+
+    def is_filling_clip(self) -> bool:
+        """Whether a write now would leave a hole in the first seconds of an event."""
+        first = self.onset and not self.parts.segments
+        return bool(first and self.clips.ring and self._board.writes_stop_microphone)
+
+    def note_pause(self) -> None:
+        """An event is known to have ended only a second later, and a write meanwhile must not lengthen it."""
+        self._paused = self._moment(0)
 
     def check_health(self) -> None:
         """Call it once a second."""
@@ -97,8 +134,10 @@ class Listener:
             tracker[index] = 0
 
     def open_event(self, cut_short: bool) -> bytes:
-        """The record of the event so far, or nothing. The summary is brought up to date with it."""
-        return self._event_record(self.onset, 0, cut_short) if self.onset else b""
+        """The records of the event and its part so far, or nothing. The summary is brought up to date."""
+        if not self.onset:
+            return b""
+        return self._event_record(self.onset, 0, cut_short) + self._part_record(-self.detector.event()[1])
 
     def sound(self) -> "str | None":
         votes = list(self.detector.votes)
@@ -106,14 +145,37 @@ class Listener:
 
     def _begin_event(self, burst_hops: int) -> None:
         self.onset = self._moment(burst_hops - self.detector.event()[0])
-        self._credited_hops = 0
+        self._credited_hops, self._part_ms = 0, self.onset[0]
         self._summary.events += 1
         self._log.unsaved = True
 
     def _end_event(self, burst_hops: int, cut_short: bool) -> None:
         onset, self.onset = self.onset, None
         if onset:
+            self._end_segment(burst_hops, not self.parts.segments)
+            self._log.add(records.PARTS, self._part_record(burst_hops - self.detector.event()[1]))
             self._log.add(records.EVENTS, self._event_record(onset, burst_hops, cut_short))
+            self.parts.end_event()
+
+    def _end_segment(self, burst_hops: int, may_clip: bool) -> None:
+        parts, clips = self.parts, self.clips
+        if back := parts.other_sound_hops():
+            self._log.add(records.PARTS, self._part_record(burst_hops - back))
+            self._part_ms = self._moment(burst_hops - back)[0]
+        parts.add_segment(back)
+        strength = parts.segment[STRENGTH]
+        if may_clip and strength and clips.ring:
+            signature = parts.signature()
+            if sound := clips.wants(signature, strength, self._uptime.seconds):
+                moment = self._log.boot, self._part_ms, self._moment(burst_hops)[0]
+                clips.take(sound, signature, strength, moment)
+                self._log.unsaved = True
+
+    def _part_record(self, end_hops: int) -> bytes:
+        signature = self.parts.signature()
+        span = self._log.boot, self._part_ms, self._moment(end_hops)[0] - self._part_ms
+        heard = self.detector.event()[2], signature[LOUDNESS], signs_of(signature)
+        return records.pack(records.PART, span + heard)
 
     def _event_record(self, onset: "tuple[int, int]", burst_hops: int, cut_short: bool) -> bytes:
         _, lapsed, per_mille = self.detector.event()
@@ -127,5 +189,8 @@ class Listener:
 
     def _moment(self, hops: int) -> "tuple[int, int]":
         """The uptime_ms and the hop that are `hops` after the last burst's end."""
+        hop, (paused_ms, paused_hop) = self._carried_hops + self._hops + hops, self._paused
+        if hop <= paused_hop + 2:  # the first frames after a pause hold sound from before it
+            return max(paused_ms + (hop - paused_hop) * HOP_TENTHS // 10, 0), hop
         tenths = hops * HOP_TENTHS - self._microphone.behind_tenths
-        return max(self._uptime.ms() + tenths // 10, 0), self._carried_hops + self._hops + hops
+        return max(self._uptime.ms() + tenths // 10, 0), hop

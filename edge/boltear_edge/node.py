@@ -19,20 +19,21 @@ CHECKPOINT_S = 600  # the running summary is saved at least this often
 _JOB_PATIENCE_S = 10  # an update or a recording whose host has gone gives way to listening
 _RECOVERY_S = 30  # after an early crash the node only answers, so that a crash loop can still be reflashed
 _NAP_MS = 250
+_CLIPS_NEED_BYTES = 32_000  # of heap: half for their ring, and half to log, answer and record with
 
 
 class Node:
     def __init__(self, board: "Board") -> None:
         self.board = board
         self.uptime = Uptime(board)
-        self.log = Log(board.storage)
+        self.log = Log(board.storage, board.clip_sounds)
         self.summary = Summary(self.log, self.uptime)
         self.microphone = Microphone(board)
         self.setup = Setup(board.storage)
         self.settings = self.setup.chosen["settings"]
         self.listener: Listener | None = None
         self.job: Upload | Recorder | None = None  # listening gives way to it
-        self.restarting = False
+        self.restarting = self._put_off = False
         self._second = self._job_until_s = self._recovering_until_s = 0
         self._saved_s = -board.write_interval_s
         self._note_boot()
@@ -81,14 +82,20 @@ class Node:
             listener.check_health()
         unsaved_s = self._second - self._saved_s
         wanted = log.unsaved or (listener and listener.onset)
-        crowded = log.rings[records.EVENTS].is_crowded() and not summary.faults & 1 << records.STORAGE
+        urgent = (log.is_crowded() or log.clips.taken) and not summary.faults & 1 << records.STORAGE
         if summary.is_due():
             if listener:
                 listener.open_event(True)
             summary.close()
             self.save()
-        elif crowded or unsaved_s >= (self.board.write_interval_s if wanted else CHECKPOINT_S):
+        elif urgent:
             self.save()
+        elif unsaved_s >= (self.board.write_interval_s if wanted else CHECKPOINT_S):
+            # An onset after a calm waits a second, rather than put a hole in its own clip.
+            calm = unsaved_s > self.board.write_interval_s + 1
+            self._put_off = calm and not self._put_off and bool(listener and listener.is_filling_clip())
+            if not self._put_off:
+                self.save()
 
     def account(self) -> None:
         """The time since the clock was last read was not spent listening."""
@@ -102,6 +109,8 @@ class Node:
 
     def stop_microphone(self) -> None:
         """The next turn of listening starts it again."""
+        if self.listener and self.microphone.running:
+            self.listener.note_pause()
         unread_ms = self.microphone.stop()
         if not self.job:
             self.summary.paused_ms += unread_ms
@@ -122,7 +131,7 @@ class Node:
     def save(self, closing: bool = False) -> None:
         if self.board.writes_stop_microphone:
             self.stop_microphone()
-        self._saved_s = self.uptime.seconds
+        self._saved_s, self._put_off = self.uptime.seconds, False
         event = self.listener.open_event(True) if self.listener else b""
         try:
             self.log.save(self.summary.record(), event, closing)
@@ -154,6 +163,22 @@ class Node:
         elif self.board.reset_by_watchdog and not restarted:
             self.summary.raise_fault(records.WATCHDOG, "the node hung, and was reset", False)
 
+    def _turn_on_clips(self, listener: Listener) -> None:
+        """Listening comes first: the microphone gets its buffer, and the ring only what is then to spare."""
+        try:
+            if self.board.free_bytes() is not None:
+                self.microphone.start()
+        except OSError:
+            pass  # the first turn of listening reports it
+        try:
+            if (self.board.free_bytes() or _CLIPS_NEED_BYTES) >= _CLIPS_NEED_BYTES:
+                self.log.clips.turn_on()
+                listener.code_hop()  # for numba to load it
+                self.log.clips.empty_ring()
+        except MemoryError:
+            pass
+        self.microphone.stop()
+
     def _load(self) -> None:
         setup = self.setup
         try:
@@ -165,6 +190,8 @@ class Node:
                 self.listener = Listener(
                     model, self.board, self.microphone, self.uptime, self.log, self.summary
                 )
+                if self.settings.get("clips", True):
+                    self._turn_on_clips(self.listener)
             if setup.unproven:
                 hearing, trouble = self.microphone.check()
                 if hearing < setup.chosen.get("hearing", FAILING):
@@ -179,5 +206,7 @@ class Node:
             return
         if setup.unproven:
             setup.confirm()
+        while not self.settings.get("clips", True) and self.log.clips.drop(0):
+            pass
         if model:
             self.log.use_model(model.DIGEST, model.LABELS[model.TARGET])

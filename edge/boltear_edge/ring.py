@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from boltear_edge.storage import Storage
 
 _BLOCK_BYTES = 4096
-_MOST_PENDING = 64
+_MOST_PENDING_BYTES = 2048
 
 
 class Ring:
@@ -26,14 +26,14 @@ class Ring:
 
     def add(self, record: bytes) -> None:
         # Only while storage fails does this much pile up.
-        if self.count_pending() < 2 * _MOST_PENDING:
+        if len(self.pending) < 2 * _MOST_PENDING_BYTES:
             self.pending += record
 
     def count_pending(self) -> int:
         return len(self.pending) // self.size
 
     def is_crowded(self) -> bool:
-        return self.count_pending() >= _MOST_PENDING
+        return len(self.pending) >= _MOST_PENDING_BYTES
 
     def write(self) -> None:
         """Move the pending records to storage. After an exception it is safe to call again."""
@@ -47,11 +47,16 @@ class Ring:
         while self.end - self.first - self._per_file >= self._capacity:
             self.drop_oldest()
 
-    def drop_oldest(self) -> None:
-        """The newest file always stays: its name is what remembers the sequence number."""
-        if self.first + self._per_file < self.end:
-            self._storage.remove(self._file(self.first))
-            self.first += self._per_file
+    def drop_oldest(self, kept: int = 0) -> bool:
+        """Unless no more than `kept` would remain. The newest file's name remembers the sequence number."""
+        if self.first + self._per_file + kept >= self.end:
+            return False
+        self._storage.remove(self._file(self.first))
+        self.first += self._per_file
+        return True
+
+    def needs_file(self) -> bool:
+        return bool(self.pending) and -self.end % self._per_file < self.count_pending()
 
     def read(self, start: int, stop: int) -> bytes:
         """Records from `start`, up to `stop` or the end of their file. Damage does not shift them."""

@@ -91,6 +91,8 @@ class Service:
             "crash": node.last_crash,
             "refusal": node.setup.state.get("refusal"),
             "free_bytes": self._board.free_bytes(),
+            "clips": (len(node.log.clips.names()), node.log.clips.written),
+            "takes_clips": bool(node.log.clips.ring),
             "unsaved_events": node.log.rings[records.EVENTS].count_pending(),
         }
         for stream, ring in node.log.rings.items():
@@ -108,19 +110,33 @@ class Service:
     def _on_sync(self, request: "Fields", data: bytes) -> "Reply":
         node = self._node
         ahead = self._board.runs_ahead and node.state() == "listening"
+        listener = node.listener
+        node.log.unsaved |= bool(listener and listener.onset)  # its checkpoint is as old as the last write
         for _ in range(2):  # a write that finds the flash full makes room for the next
             if node.log.unsaved and not ahead:
                 node.save()
         return {"ahead": ahead}, b""
 
     def _on_read(self, request: "Fields", data: bytes) -> "Reply":
-        most_bytes, board = _PAGE_BYTES, self._board
-        if board.baud and board.buffer_ms:
-            # Sending holds up listening. A byte takes 13.3 bits, and may use half the microphone's buffer.
-            most_bytes = min(most_bytes, board.baud * board.buffer_ms // 26_667)
         if request["stream"] not in records.LAYOUTS:
             raise ValueError("there is no such stream")
-        return self._node.log.read(request["stream"], int(request["cursor"]), most_bytes)
+        return self._node.log.read(request["stream"], int(request["cursor"]), self._page_bytes())
+
+    def _on_clips(self, request: "Fields", data: bytes) -> "Reply":
+        return {"names": self._node.log.clips.names()}, b""
+
+    def _on_clip(self, request: "Fields", data: bytes) -> "Reply":
+        name = request["name"]
+        if name not in self._node.log.clips.names():  # a clearer one has replaced it
+            return {}, b""
+        return {}, self._board.storage.read(name, int(request["at"]), self._page_bytes())
+
+    def _page_bytes(self) -> int:
+        board = self._board
+        if board.baud and board.buffer_ms:
+            # Sending holds up listening. A byte takes 13.3 bits, and may use half the microphone's buffer.
+            return min(_PAGE_BYTES, board.baud * board.buffer_ms // 26_667)
+        return _PAGE_BYTES
 
     # Updates
 
@@ -130,7 +146,7 @@ class Service:
         return {}, b""
 
     def _on_put(self, request: "Fields", data: bytes) -> "Reply":
-        self._job(Upload).put(request["at"], data)
+        self._node.log.with_room(self._job(Upload).put, request["at"], data)
         return {}, b""
 
     def _on_commit(self, request: "Fields", data: bytes) -> "Reply":
@@ -138,7 +154,8 @@ class Service:
         if request["token"] != node.setup.state.get("token"):
             upload = self._job(Upload)
             hearing = max(node.microphone.check()[0], FAILING)  # no update may leave it without memory
-            node.setup.propose(request["token"], request["settings"], upload, request["crc"], hearing)
+            update = request["token"], request["settings"], upload, request["crc"], hearing
+            node.log.with_room(node.setup.propose, *update)
             node.restarting = True
         return {"restarting": node.restarting}, b""
 
@@ -175,8 +192,8 @@ class Service:
         if not node.listener:
             raise ValueError("it has no model. Run `boltear flash MODEL` first.")
         free_bytes = self._board.free_bytes()  # while the microphone has its buffer
-        node.stop_microphone()
-        return {"stages_us": time_stages(self._board, node.listener.model), "free_bytes": free_bytes}, b""
+        node.pause()
+        return {"stages_us": time_stages(self._board, node.listener), "free_bytes": free_bytes}, b""
 
     def _job(self, kind: "type[Job]") -> "Job":
         job = self._node.job

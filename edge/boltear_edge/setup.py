@@ -103,5 +103,5 @@ class Upload:
             self.write()
 
     def write(self) -> None:
-        batch, self._batch = self._batch, b""
-        self._storage.append(self.slot + MODULE_SUFFIX, batch)
+        self._storage.append(self.slot + MODULE_SUFFIX, self._batch)
+        self._batch = b""

@@ -26,6 +26,12 @@ class Storage:
     def names(self) -> "list[str]":
         return os.listdir(self.folder)
 
+    def has_room(self, size: int) -> bool:
+        if not hasattr(os, "statvfs"):  # an emulator on Windows
+            return True
+        disk = os.statvfs(self.folder)
+        return disk[1] * disk[4] >= size
+
     def read(self, name: str, offset: int = 0, size: int = -1) -> bytes:
         """A missing file is empty."""
         try:

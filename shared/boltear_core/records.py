@@ -16,12 +16,24 @@ EVENT = (4, 5, 5, 5, 5, 2, 2)
 SUMMARY = (4, 5, 3, 3, 3, 3, 3, 3, 3, 2, 2, 4, 1, 5, 6)
 # boot, uptime_ms, kind, detail (UTF-8, as one number)
 NOTE = (4, 5, 1, 82)
+# A part of an event: boot, start_ms, length_ms, confidence per mille, level, and its signature's signs
+PART = (4, 5, 5, 2, 2, 56)
+# What follows a clip's ring in its file: boot, its part's start_ms, its own end_ms, the ring's cursor,
+# filled hops and CRC, and the node's number, strength and signs for its sound
+CLIP = (4, 5, 5, 1, 1, 4, 1, 3, 56)
 
-EVENTS, SUMMARIES, NOTES = "events", "summaries", "notes"
-LAYOUTS = {EVENTS: EVENT, SUMMARIES: SUMMARY, NOTES: NOTE}
+EVENTS, SUMMARIES, NOTES, PARTS = "events", "summaries", "notes", "parts"
+LAYOUTS = {EVENTS: EVENT, SUMMARIES: SUMMARY, NOTES: NOTE, PARTS: PART}
 
 # A note's kind. Every kind but BOOT is a fault, and is bit `1 << kind` of a summary's and a status's faults.
 BOOT, DEAD, STUCK, CLIPPING, CRASH, WATCHDOG, MODEL, STORAGE = range(8)
+
+_FULL_SCALE_LEVEL = 9622  # log2, in Q8, of a windowed frame's energy at an RMS of 32,768
+
+
+def level_dbfs(level: int) -> "float | None":
+    """A level of the gate's, in dB below a full-scale square wave. 0 stands for none."""
+    return round((level - _FULL_SCALE_LEVEL) * 3.0103 / 256, 1) if level else None
 
 
 def size(layout: "tuple[int, ...]") -> int:

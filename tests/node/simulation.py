@@ -54,6 +54,9 @@ class Flash(Storage):
     def names(self):
         return list(self.files)
 
+    def has_room(self, size):
+        return not self.room_bytes or sum(map(len, self.files.values())) + size <= self.room_bytes
+
     def read(self, name, offset=0, size=-1):
         return self.files.get(name, b"")[offset : None if size < 0 else offset + size]
 

@@ -40,7 +40,10 @@ class WitnessedBoard(SimulatedBoard):
         size, files = records.size(records.EVENT), self.storage.files
         data = [data for name, data in files.items() if name.startswith("events.")]
         found = [chunk[i : i + size] for chunk in data for i in range(0, len(chunk), size)]
-        for record in filter(records.is_whole, [*found, files.get("checkpoint", b"")[-size:]]):
+        for record in filter(
+            records.is_whole,
+            [*found, files.get("checkpoint", b"")[-size - records.size(records.PART) :][:size]],
+        ):
             boot, _, _, start_hop, *_ = records.unpack(records.EVENT, record)
             self.logged.add((boot, start_hop))
 
@@ -169,7 +172,7 @@ def test_pulls_over_a_bad_link_with_power_cuts(sim, flashed, tmp_path):
 def test_pull_killed_at_any_point(sim, flashed, tmp_path):
     """A forked pull dies, with no clean-up, on entering or leaving its nth SQLite call."""
     board = sim.start(WitnessedBoard(flashed, 0))
-    sim.sleep(3)
+    sim.sleep(1.5)
     calm_down(sim)
     sim.read("events")  # written, so that the fork's copy of the node has nothing of its own to write
 

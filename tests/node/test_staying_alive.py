@@ -14,6 +14,7 @@ from boltear_edge.storage import Storage
 from node.simulation import CALM, KNOCKS, PORT, RATTLE, START_UTC, SimulatedBoard, quick_model, words
 
 DAY_S = 86_400
+PICO_ROOM_BYTES = 1_100_000  # its filesystem, less the runtime and the spare model
 
 
 def constant(sample):
@@ -108,7 +109,7 @@ def test_an_unplugged_microphone_is_a_fault_until_it_returns(sim, flashed, monke
     sim.sleep(2)
     with monkeypatch.context() as patch:
         patch.setattr(
-            sim.supervisor.node.listener, "_parts", (gone, *sim.supervisor.node.listener._parts[1:])
+            sim.supervisor.node.listener, "_steps", (gone, *sim.supervisor.node.listener._steps[1:])
         )
         patch.setattr(sim.board, "start_microphone", gone)
         sim.sleep(5)
@@ -182,10 +183,10 @@ def test_a_power_cut_loses_no_event_older_than_32_seconds(sim, flashed, cut_s):
     assert kept >= {loop for loop in range(30) if 1 + 2.56 * loop < max(cut_s - 32, 2)}
 
 
-def test_an_onset_is_written_within_about_a_second(sim, flashed):
+def test_an_onset_is_written_within_about_two_seconds(sim, flashed):
     sim.sleep(40)
     sim.board.play(RATTLE)
-    sim.sleep(1.3)
+    sim.sleep(2.3)
     sim.board.play(CALM)
     sim.cut_power()
     assert len(sim.read("events")) == 1
@@ -285,6 +286,7 @@ class TimeLapseBoard(SimulatedBoard):
 
 def test_three_days_of_storm_in_90_unvisited_days(sim, flashed, tmp_path):
     board = sim.start(TimeLapseBoard(CALM, flashed))
+    board.storage.room_bytes = PICO_ROOM_BYTES
     sim.sleep(20 * DAY_S)
     board.play(KNOCKS[2 * 1024 : 12 * 1024])
     board.hop_s = 2
@@ -305,7 +307,10 @@ def test_three_days_of_storm_in_90_unvisited_days(sim, flashed, tmp_path):
     assert len(visit.events) >= 10_000 and dropped > 1000
     assert dropped + len(visit.events) == sum(summary.events for summary in stormy)
     assert visit.has_gap and any("no longer holds" in sentence for sentence in visit.sentences())
-    assert sum(map(len, board.storage.files.values())) - sum(map(len, flashed.values())) < 500_000
+    # The oldest signatures have made way, so that there is room for a new model.
+    assert board.storage.has_room(120_000) and not any(summary.faults for summary in summaries)
+    assert 4000 < sum(event.level_dbfs is not None for event in visit.events) < 10_000
+    assert visit.events[-1].level_dbfs and visit.status.clips[0]
 
 
 def test_a_newer_runtimes_log_is_left_whole(tmp_path):

@@ -118,7 +118,7 @@ def test_fields_that_a_later_node_adds_are_passed_over(sim, flashed):
 
 def test_a_node_says_what_it_can_do_and_one_that_does_not_is_still_understood(sim, flashed):
     sim.mangle = reworded(lambda fields: fields | {"requests": [*fields.get("requests", ()), "dance"]})
-    assert boltear.status(PORT).identity.requests == host_records.FIRST_REQUESTS | {"dance"}
+    assert boltear.status(PORT).identity.requests == host_records.FIRST_REQUESTS | {"clips", "clip", "dance"}
     sim.mangle = reworded(
         lambda fields: {k: fields[k] for k in fields.keys() - {"requests", "unsaved_events"}}
     )

@@ -18,7 +18,7 @@ class VirtualBoard(Board):
 
     kind = "linux"
     hardware_id = "5151"
-    buffer_ms = 192
+    buffer_ms = 140
     writes_stop_microphone = True
     frame_time = FRAME_TIME
 

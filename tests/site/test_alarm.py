@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boltear import AlarmRule, BoltearError
-from boltear.site.alarm import Episode
+from boltear.findings.rule import Episode
 
 
 def alarms(found):
@@ -79,7 +79,10 @@ def test_two_gateways_give_an_alarm_the_same_id_and_time(node, call_on, tmp_path
     (alarm,) = alarms(call_on(node, tmp_path / "other.db"))
     assert seen == [alarm]
     assert alarm.row()["time"] == "2026-01-01T00:00:40.000Z"
-    assert alarm.message == "12 s of rattle in 3 events"
+    assert alarm.message == (
+        "finding 1: 12 s of rattle in 3 events, heard from 2026-01-01 00:00:10 UTC "
+        "to 2026-01-01 00:00:42 UTC, confidence 0.90, model digest"
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.integers(1, 8)), max_size=30))

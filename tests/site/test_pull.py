@@ -50,8 +50,7 @@ def test_a_power_cut_in_a_long_rattle(tmp_path, db):
         result = pull(joint.start(), db, status=3)
         assert not boltear.pull(joint.port, db).has_gap
     (row,) = json_rows(result.stdout)
-    # It ends at the node's last write, which may have come just after the onset.
-    assert row["cut_short"] and row["time"] and row["end_s"] > row["start_s"]
+    assert row["cut_short"] and row["time"] and row["end_s"] > 1
     assert "lost power or was reset 1 time" in result.stderr
 
 

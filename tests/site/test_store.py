@@ -112,7 +112,7 @@ def layout(path):
         return connection.execute("PRAGMA user_version").fetchone()[0], list(connection.iterdump())
 
 
-GOOD_STEP = "CREATE TABLE marks (seq);\nINSERT INTO marks SELECT seq FROM events;\n"
+GOOD_STEP = "CREATE TABLE extras (seq);\nINSERT INTO extras SELECT seq FROM events;\n"
 BAD_STEP = "DELETE FROM events;\nALTER TABLE nodes ADD COLUMN x;\nINSERT INTO labels VALUES (NULL);\n"
 
 
@@ -123,12 +123,12 @@ def test_a_migration_runs_once_however_many_writers_come(node, call_on, db, tmp_
     add_steps(monkeypatch, tmp_path, GOOD_STEP)
     assert list(stored_events(db)) == events and layout(db) == before, "a reader changes nothing"
 
-    def marks(_):
+    def extras(_):
         with open_store(db) as store:
-            return store.execute("SELECT count(*) FROM marks").fetchone()[0]
+            return store.execute("SELECT count(*) FROM extras").fetchone()[0]
 
     with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(marks, range(6))) == [1] * 6
+        assert list(pool.map(extras, range(6))) == [1] * 6
     assert layout(db)[0] == before[0] + 1 and list(stored_events(db)) == events
 
 

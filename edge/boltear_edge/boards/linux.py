@@ -32,6 +32,7 @@ _LAST_RESULT = "last-result"  # the systemd unit writes how the service ended
 class Linux(Board):
     kind = "linux"
     chunk_bytes = 1024
+    clip_sounds = 64
 
     def __init__(self, state: Path, port: str, baud: int, device: str | None) -> None:
         self.hardware_id = _hardware_id()

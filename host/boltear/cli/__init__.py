@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from boltear.cli import classify, inspection, models, node, site, sound
-from boltear.cli.terminal import say
+from boltear.cli import classify, findings, inspection, models, node, site, sound
+from boltear.cli.terminal import printing, say
 from boltear.errors import BoltearError
 
 _INTERRUPTED = 130  # the status that typer gives Ctrl-C
@@ -18,13 +18,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (models, classify, sound, inspection, node, site):
+for group in (models, classify, sound, inspection, node, site, findings):
     app.add_typer(group.commands)
 
 
 def main() -> None:
     try:
-        app(prog_name="boltear")
+        with printing():
+            app(prog_name="boltear")
     except BoltearError as error:
         say(f"error: {error}")
         sys.exit(1)

@@ -77,6 +77,12 @@ def flash(
         int | None, Option(metavar="DB", help="A multiple of 6. Default: the model's, or the board's.")
     ] = None,
     pins: Annotated[str | None, Option(metavar="SCK,WS,SD", help="The microphone's GPIO numbers.")] = None,
+    clips: Annotated[
+        bool | None,
+        Option(
+            "--clips/--no-clips", help="Clips may hold speech. --no-clips keeps none, and erases the node's."
+        ),
+    ] = None,
     board: Annotated[BoardName | None, Option(help="Refuse any other kind of board.")] = None,
     overwrite_main: Annotated[
         bool, Option("--overwrite-main", help="Replace the board's own main.py, keeping a copy.")
@@ -108,6 +114,7 @@ def flash(
                     microphone=microphone,
                     gain_db=gain,
                     pins=pin_numbers,
+                    clips=clips,
                     board=board,
                     overwrite_main=overwrite_main,
                     allow_deaf=allow_deaf,
@@ -210,6 +217,8 @@ def _status_row(status: "Status") -> dict[str, Any]:
         "events_held": len(status.held["events"]),
         "events_unsaved": status.unsaved_events,
         "events_dropped": status.held["events"].start,
+        "takes_clips": status.takes_clips,
+        "clips_held": status.clips[0],
         "hour_listened_s": round(summary.listened_s, 1),
         "hour_gap_s": round(summary.gap_s, 1),
         "last_crash": status.last_crash,

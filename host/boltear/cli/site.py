@@ -29,6 +29,7 @@ from boltear.outputs import REPORT, check_output
 from boltear.progress import SILENT
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
 from boltear.site.store import DEFAULT_STORE
+from boltear.site.times import count_text
 
 if TYPE_CHECKING:
     from boltear.site.broker import Broker
@@ -41,11 +42,16 @@ _TABLE_ROWS = 1000
 _EVENT_COLUMNS = ["node", "seq", "time", "start_s", "end_s", "label", "confidence"]
 _BOUND_COLUMNS = ["earliest", "latest"]
 _DOUBT_COLUMNS = [*_BOUND_COLUMNS, "cut_short"]
-_NEWS_COLUMNS = ["kind", *_EVENT_COLUMNS, *_DOUBT_COLUMNS, "message"]
+_SOUND_COLUMNS = ["finding", "level_dbfs"]  # last, for programs that read CSV by position
+_NEWS_COLUMNS = ["kind", *_EVENT_COLUMNS, *_DOUBT_COLUMNS, "message", *_SOUND_COLUMNS]
 
 DbOption = Annotated[Path, Option("--db", metavar="FILE", envvar="BOLTEAR_DB", help="The store.")]
-AlarmSeconds = Annotated[float, Option(metavar="S", help="Alarm on this much rattling within the window.")]
-AlarmEvents = Annotated[int, Option(metavar="N", help="Alarm on this many events within the window.")]
+NodeOption = Annotated[list[str] | None, Option(metavar="NAME", help="A name or id. May be repeated.")]
+LabelOption = Annotated[list[str] | None, Option("--label", metavar="LABEL", help="May be repeated.")]
+SinceOption = Annotated[str | None, Option(metavar="TIME", help="2027-03-01, 2027-03-01T14:30 (UTC), or 7d.")]
+UntilOption = Annotated[str | None, Option(metavar="TIME", help="Likewise. A date includes that day.")]
+AlarmSeconds = Annotated[float, Option(metavar="S", help="Alarm on this much of one finding in the window.")]
+AlarmEvents = Annotated[int, Option(metavar="N", help="Alarm on this many of its events in the window.")]
 AlarmWindow = Annotated[float, Option(metavar="S", help="The window, in seconds.")]
 AlarmRearm = Annotated[float, Option(metavar="S", help="An episode ends after this long without an event.")]
 MqttUrl = Annotated[
@@ -154,22 +160,24 @@ def monitor(
 @commands.command()
 def events(
     db: DbOption = DEFAULT_STORE,
-    node: Annotated[list[str] | None, Option(metavar="NAME", help="A name or id. May be repeated.")] = None,
-    label: Annotated[list[str] | None, Option("--label", metavar="LABEL", help="May be repeated.")] = None,
-    since: Annotated[
-        str | None, Option(metavar="TIME", help="2027-03-01, 2027-03-01T14:30 (UTC), or 7d.")
-    ] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Likewise. A date includes that day.")] = None,
+    node: NodeOption = None,
+    label: LabelOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    finding: Annotated[list[int] | None, Option(metavar="ID", help="May be repeated.")] = None,
     last: Annotated[
         int | None,
         Option(metavar="N", min=1, max=2**62, help=f"Only the newest N. A table shows {_TABLE_ROWS:,}."),
     ] = None,
     alerts: Annotated[bool, Option("--alerts", help="List alarms and health alerts instead.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page instead of rows.")] = None,
+    clips: Annotated[Path | None, Option(metavar="DIR", help="Also write their clips as WAV files.")] = None,
     row_format: FormatOption = "table",
 ) -> None:
     """List stored events. One whose time is only bounded is listed if it may lie in the period."""
-    only = boltear.Filter.of(node or (), label or (), since, until)
+    only = boltear.Filter.of(node or (), label or (), since, until, finding or ())
+    if clips:
+        _save_clips(clips, db, only)
     if report:
         check_output(report, REPORT)
         page = boltear.history_report(db, only)
@@ -186,6 +194,17 @@ def events(
         _print_events(shown[-_TABLE_ROWS:] if cut else found, row_format)
         if len(shown) > _TABLE_ROWS:
             say(f"note: these are the last {_TABLE_ROWS:,}. For more, give --last, or --format csv or jsonl.")
+
+
+def _save_clips(folder: Path, db: Path, only: "boltear.Filter") -> None:
+    from boltear.site.findings import save_stored_clips
+
+    if paths := save_stored_clips(folder, db, only):
+        say(f"Wrote {count_text(len(paths), 'clip')} to {folder}, in a folder for each finding.")
+    else:
+        say(
+            "note: the store has no clips of these events. `boltear status` shows whether a node keeps clips."
+        )
 
 
 def _broker(
@@ -226,7 +245,7 @@ def _print_events(found: Iterable["StoredEvent"], row_format: RowFormat) -> None
         found = list(found)
         columns = _EVENT_COLUMNS + _BOUND_COLUMNS * any(not event.when.is_known for event in found)
         columns += ["cut_short"] * any(event.cut_short for event in found)
-    print_rows((event.row() for event in found), columns, row_format)
+    print_rows((event.row() for event in found), columns + _SOUND_COLUMNS, row_format)
 
 
 @printing()

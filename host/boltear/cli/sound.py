@@ -1,6 +1,7 @@
 """Commands that take a sound model: detect and export."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,10 +12,15 @@ import boltear
 from boltear.boards import BoardName
 from boltear.cli.options import ChannelOption, FilesArgument, ModelArgument, RateOption
 from boltear.cli.rows import print_rows
+from boltear.cli.site import AlarmEvents, AlarmRearm, AlarmSeconds, AlarmWindow
 from boltear.cli.terminal import TerminalProgress, exit_if_refused, printable, say
 from boltear.errors import BoltearError
+from boltear.findings.rule import DEFAULT_RULE, AlarmRule
 
 commands = typer.Typer()
+
+_EVENT_COLUMNS = ["file", "start_s", "end_s", "label", "confidence"]
+_ALARM_COLUMNS = [*_EVENT_COLUMNS, "finding", "first_s", "events", "rattle_s", "level_dbfs"]
 
 
 @commands.command()
@@ -25,6 +31,13 @@ def detect(
     plot: Annotated[
         Path | None, Option(metavar="DIR|FILE.png", help="Draw each file's events over its spectrogram.")
     ] = None,
+    alarms: Annotated[
+        bool, Option("--alarms", help="List the alarms that this sound would raise through a node instead.")
+    ] = False,
+    alarm_seconds: AlarmSeconds = DEFAULT_RULE.rattle_s,
+    alarm_events: AlarmEvents = DEFAULT_RULE.events,
+    alarm_window: AlarmWindow = DEFAULT_RULE.window_s,
+    alarm_rearm: AlarmRearm = DEFAULT_RULE.rearm_s,
     rate: RateOption = None,
     channel: ChannelOption = None,
     row_format: Annotated[
@@ -41,15 +54,24 @@ def detect(
         raise BoltearError(
             "A label track belongs to one recording. Give --format audacity one file at a time."
         )
+    rule = AlarmRule(alarm_seconds, alarm_events, alarm_window, alarm_rearm)
+    if rule != DEFAULT_RULE and not alarms:
+        raise BoltearError("The --alarm-* options do not change the events. Add --alarms.")
+    loaded = boltear.load_model(model, "sound")
     errors: list[str | None] = []
 
     def rows() -> Iterator[dict[str, Any]]:
-        for found in boltear.detect(model, files, rate_hz=rate, channel=channel, progress=TerminalProgress()):
+        for found in boltear.detect(
+            loaded, files, rate_hz=rate, channel=channel, progress=TerminalProgress()
+        ):
             errors.append(found.error)
             if clips:
                 boltear.save_clips(found, clips)
             if plot and (picture := boltear.save_plot(found, plot)):
                 say(f"Plot: {picture}")
+            if alarms:
+                yield from _alarm_rows(loaded, found, rule)
+                continue
             for event in found.events:
                 times = {"start_s": event.start_s, "end_s": event.end_s}
                 yield {"file": found.file, **times, "label": found.label, "confidence": event.confidence}
@@ -58,8 +80,19 @@ def detect(
         for row in rows():
             print(f"{row['start_s']:.6f}\t{row['end_s']:.6f}\t{printable(row['label'])}")
     else:
-        print_rows(rows(), ["file", "start_s", "end_s", "label", "confidence"], row_format)
+        print_rows(rows(), _ALARM_COLUMNS if alarms else _EVENT_COLUMNS, row_format)
     exit_if_refused(errors)
+
+
+def _alarm_rows(
+    model: "boltear.Model", found: "boltear.Detections", rule: AlarmRule
+) -> Iterator[dict[str, Any]]:
+    from boltear.sound.alarms import find_alarms
+    from boltear.sound.model import SoundModel
+
+    if found.recording:
+        for alarm in find_alarms(SoundModel.from_model(model), found.recording, found.events, rule):
+            yield {"file": found.file, "label": found.label, **asdict(alarm)}
 
 
 @commands.command()

@@ -1,5 +1,6 @@
 """Messages and progress on stderr, and how a command ends."""
 
+import errno
 import io
 import os
 import select
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 FAULT_OR_GAP = 3  # an exit status; 1 is a failure, and 2 a mistake in the arguments
 _READER_MS = 200  # for `head` to take its lines and leave
+_WRITE_FAILURES = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF, errno.EINVAL
 
 
 def printable(text: str) -> str:
@@ -37,11 +39,15 @@ def printing() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        yield
+        try:
+            yield
+        except SystemExit:  # which is how every command ends
+            sys.stdout.flush()
+            raise
         sys.stdout.flush()
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if error.filename or error.errno not in _WRITE_FAILURES:  # not stdout's, or its reader has left
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it again
         raise BoltearError(f"Cannot write the output ({error.strerror}). Send it elsewhere.") from error
 

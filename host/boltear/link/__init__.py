@@ -2,11 +2,24 @@
 
 from boltear.link.channel import LinkError, NoAnswer, attached_boards, find_port
 from boltear.link.client import Node, connect
-from boltear.link.records import STREAMS, Anchor, Event, Identity, Note, Page, Status, Stream, Summary
+from boltear.link.records import (
+    STREAMS,
+    Anchor,
+    Clip,
+    Event,
+    Identity,
+    Note,
+    Page,
+    Part,
+    Status,
+    Stream,
+    Summary,
+)
 
 __all__ = [
     "STREAMS",
     "Anchor",
+    "Clip",
     "Event",
     "Identity",
     "LinkError",
@@ -14,6 +27,7 @@ __all__ = [
     "Node",
     "Note",
     "Page",
+    "Part",
     "Status",
     "Stream",
     "Summary",

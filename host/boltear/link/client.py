@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from boltear.link.channel import DEFAULT_BAUD, Channel, LinkError, find_port, open_port
 from boltear.link.records import (
-    STREAMS,
     Anchor,
     Bench,
+    Clip,
     Page,
     Record,
     Status,
     Stream,
     faults_in,
-    level_dbfs,
+    read_clip,
     read_event,
     read_identity,
     read_note,
+    read_part,
     read_summary,
 )
 from boltear.progress import SILENT, Progress
@@ -25,6 +26,7 @@ from boltear_core import records
 
 TIMEOUT_S = 10  # the node may be booting
 _ANCHOR_INTERVAL_MS = 600_000
+_MOST_CLIP_BYTES = 100_000
 _PROMPT_S = 1  # a round trip this short gives an anchor that is good to half of it
 
 
@@ -70,21 +72,25 @@ class Node:
         anchor = Anchor(fields["boot"], fields["uptime_ms"], (asked_s + answered_s) / 2)
         self._leave(anchor)
         split = records.size(records.SUMMARY)
+        part = data[split + records.size(records.EVENT) :]
         model = self.identity.model or "", self.identity.label or ""
         return Status(
             self.identity,
             anchor,
             fields["state"],
             faults_in(fields["faults"]),
-            level_dbfs(fields["level"]),
+            records.level_dbfs(fields["level"]),
             fields["sound"],
             read_event(None, data[split:], *model) if data[split:] else None,
             read_summary(None, data[:split]),
-            {stream: range(*fields[stream]) for stream in STREAMS},
+            {stream: range(*fields[stream]) for stream in get_args(Stream) if stream in fields},
             fields["crash"],
             fields["refusal"],
             fields["free_bytes"],
             fields.get("unsaved_events", 0),
+            read_part(None, part) if part else None,
+            tuple(fields.get("clips", (0, 0))),
+            fields.get("takes_clips", False),
         )
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
@@ -105,6 +111,19 @@ class Node:
             cursor = fields["next"]
             if cursor >= fields["end"]:
                 return
+
+    def clip_names(self) -> list[str]:
+        """Within one log, a name is only ever one clip's."""
+        return self.channel.ask("clips")[0]["names"] if "clips" in self.identity.requests else []
+
+    def clip(self, name: str) -> Clip | None:
+        """None if it is damaged, or the node has just replaced it."""
+        content = b""
+        while len(content) < _MOST_CLIP_BYTES and (
+            page := self.channel.ask("clip", name=name, at=len(content))[1]
+        ):
+            content += page
+        return read_clip(content)
 
     def _greet(self) -> None:
         fields, _ = self.channel.ask("hello")
@@ -137,15 +156,19 @@ def status(port: str | None = None, *, baud: int = DEFAULT_BAUD) -> Status:
 
 
 def bench(port: str | None = None, *, baud: int = DEFAULT_BAUD) -> Bench:
-    """Have a node time its own model. It stops listening for that long, well under a second."""
+    """Have a node time its own model. It stops listening for about a second, which ends any open event."""
     with connect(port, baud=baud, timeout_s=60) as node:
         reply, _ = node.channel.ask("bench")
-        order = "features", "forest", "events", "health"
-        stages_us = {stage: max(reply["stages_us"][stage], 0) for stage in order}
+        order = "features", "forest", "events", "health", "signature", "clip"
+        stages_us = {
+            stage: max(reply["stages_us"][stage], 0) for stage in order if stage in reply["stages_us"]
+        }
         return Bench(node.identity.board, stages_us, reply["free_bytes"])
 
 
 def _record(stream: Stream, seq: int, record: bytes, fields: dict[str, Any]) -> Record:
     if stream == "events":
         return read_event(seq, record, fields["model"], fields["label"])
+    if stream == "parts":
+        return read_part(seq, record)
     return read_summary(seq, record) if stream == "summaries" else read_note(seq, record)

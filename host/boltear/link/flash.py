@@ -12,7 +12,7 @@ from boltear.errors import BoltearError
 from boltear.link.channel import DEFAULT_BAUD, LinkError, NoAnswer, find_port
 from boltear.link.client import TIMEOUT_S, Node, connect
 from boltear.link.install import install_runtime, runtime_digest
-from boltear.link.records import Identity
+from boltear.link.records import Identity, Status
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress
 from boltear.sound.export.bundle import build_bundle
@@ -30,6 +30,7 @@ def flash(
     microphone: MicrophoneName | None = None,
     gain_db: int | None = None,
     pins: Sequence[int] | None = None,
+    clips: bool | None = None,
     board: BoardName | None = None,
     overwrite_main: bool = False,
     allow_deaf: bool = False,
@@ -40,10 +41,13 @@ def flash(
 
     The microphone and gain default to those that the model's recordings were made with. Whatever else is
     left out, the model included, stays as it is on the node. `board` is what the node must turn out to be.
-    A model that training found to be deaf is refused without `allow_deaf`.
+    A model that training found to be deaf is refused without `allow_deaf`. `clips=False` stops the
+    node keeping sound, and erases the clips that it has.
     """
     loaded = checked_model(model, allow_deaf)
-    given = _checked_settings(name=name, microphone=microphone, gain_db=gain_db, pins=pins and list(pins))
+    given = _checked_settings(
+        name=name, microphone=microphone, gain_db=gain_db, pins=pins and list(pins), clips=clips
+    )
     with _node_with_runtime(port, baud, board, overwrite_main, progress) as node:
         before = node.identity
         kind = _board_of(before)
@@ -54,7 +58,11 @@ def flash(
         _upload(node, content or b"", progress)
         progress.step("Waiting for the node's test boot")
         commit = {"token": os.urandom(4).hex(), "settings": settings, "crc": content and zlib.crc32(content)}
-        return _switch(node, commit, port, baud)
+        status = _switch(node, commit, port, baud)
+    after = status.identity
+    if after.model and settings.get("clips", True) and "clips" in after.requests and not status.takes_clips:
+        progress.note("This model leaves the node no memory for clips, so it keeps none. Train a new one.")
+    return after
 
 
 def checked_model(model: ModelSource | None, allow_deaf: bool) -> Model | None:
@@ -126,7 +134,7 @@ def _upload(node: Node, content: bytes, progress: Progress) -> None:
         node.channel.ask("put", content[offset : offset + step], at=offset)
 
 
-def _switch(node: Node, commit: dict[str, Any], port: str | None, baud: int) -> Identity:
+def _switch(node: Node, commit: dict[str, Any], port: str | None, baud: int) -> Status:
     """The commit is repeated until a later boot answers it, which settles whether it was taken.
 
     The port is reopened only if it breaks, as USB does, in case opening it resets the board mid-test.
@@ -149,7 +157,7 @@ def _switch(node: Node, commit: dict[str, Any], port: str | None, baud: int) -> 
             f"{node.port}: the node refused the update, and runs on as it was: {status.refusal}. "
             "Check the options, and flash again."
         )
-    return status.identity
+    return status
 
 
 def _reconnect(port: str | None, baud: int, deadline: float) -> Node:

@@ -1,16 +1,18 @@
 """What a node says of itself and of its past.
 
 A node has no calendar. Its times (`*_ms`) count from the start of a numbered boot, and anchors tie a
-boot to UTC. Its log has three streams, each numbered from 0 within the log's random `epoch`.
+boot to UTC. Its log has streams, each numbered from 0 within the log's random `epoch`.
 """
 
+import zlib
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from boltear_core import records
+from boltear_core.records import level_dbfs
 
-Stream = Literal["events", "summaries", "notes"]
-STREAMS: tuple[Stream, ...] = get_args(Stream)
+Stream = Literal["events", "summaries", "notes", "parts"]
+STREAMS: tuple[Stream, ...] = ("events", "summaries", "notes")  # every node has these, and a newer one parts
 
 # In the order of boltear_core.records' kinds.
 NoteKind = Literal[
@@ -49,7 +51,6 @@ FIRST_REQUESTS = frozenset(
 RATE_HZ = 20_000
 HOP = 256
 _FRAME_US = 1e6 * HOP / RATE_HZ
-_FULL_SCALE_LEVEL = 37.585 * 256  # log2, in Q8, of a windowed frame's energy at an RMS of 32,768
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,27 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A whole event, or a stretch of one whose sound changed. The first starts when the event does."""
+
+    seq: int | None  # None while it lasts
+    boot: int
+    start_ms: int
+    end_ms: int
+    confidence: float
+    level_dbfs: float | None  # of what stood over the background
+    signs: bytes  # its signature; all zeros if it has no resonances
+
+
+@dataclass(frozen=True)
+class Clip:
+    boot: int
+    part_ms: int  # its part's start
+    end_ms: int
+    content: bytes  # for boltear.sound.clip_codec
+
+
+@dataclass(frozen=True)
 class Summary:
     """Up to an hour of one boot. A boot's summaries follow on from each other, from 0 ms."""
 
@@ -132,7 +154,7 @@ class Note:
         return self.kind != "boot"
 
 
-Record = Event | Summary | Note
+Record = Event | Summary | Note | Part
 
 
 @dataclass(frozen=True)
@@ -159,9 +181,10 @@ class Status:
     last_crash: str | None
     refusal: str | None  # why the last update was undone
     free_bytes: int | None
-    unsaved_events: int = (
-        0  # ended, but still only in RAM. After `sync`, they wait for a storage fault to end.
-    )
+    unsaved_events: int = 0  # ended, but only in RAM. After `sync`, they wait for a storage fault to end.
+    part: Part | None = None  # of the event that is going on
+    clips: tuple[int, int] = (0, 0)  # how many it holds, and has written in this boot
+    takes_clips: bool = False
 
 
 @dataclass(frozen=True)
@@ -188,11 +211,6 @@ def read_identity(hello: dict[str, Any]) -> Identity:
     return Identity(**known)
 
 
-def level_dbfs(level: int) -> float | None:
-    """A level of the gate's, in dB below a full-scale square wave. 0 stands for none."""
-    return round((level - _FULL_SCALE_LEVEL) * 3.0103 / 256, 1) if level else None
-
-
 def faults_in(bits: int) -> tuple[NoteKind, ...]:
     return tuple(kind for bit, kind in enumerate(NOTE_KINDS) if bits >> bit & 1)
 
@@ -201,6 +219,20 @@ def read_event(seq: int | None, record: bytes, model: str, label: str) -> Event:
     boot, start_ms, length_ms, hop, hops, per_mille, cut = records.unpack(records.EVENT, record)
     times = start_ms, start_ms + length_ms, _seconds(hop), _seconds(hop + hops)
     return Event(seq, boot, *times, label, per_mille / 1000, model, bool(cut))
+
+
+def read_part(seq: int | None, record: bytes) -> Part:
+    boot, start_ms, length_ms, per_mille, level, signs = records.unpack(records.PART, record)
+    heard = per_mille / 1000, level_dbfs(level), signs.to_bytes(records.PART[-1], "little")
+    return Part(seq, boot, start_ms, start_ms + length_ms, *heard)
+
+
+def read_clip(content: bytes) -> Clip | None:
+    """None if it is damaged."""
+    split = max(len(content) - records.size(records.CLIP), 0)
+    boot, part_ms, end_ms, _, _, crc, *_ = records.unpack(records.CLIP, content[split:])
+    whole = records.is_whole(content[split:]) and zlib.crc32(content[:split]) == crc
+    return Clip(boot, part_ms, end_ms, content) if whole else None
 
 
 def read_summary(seq: int | None, record: bytes) -> Summary:

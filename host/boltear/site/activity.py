@@ -92,8 +92,10 @@ def node_activity(store: Store, node: KnownNode, only: Filter, now_utc: float) -
     summaries = _columns(summary_spans(store, node.id), 5)
     listening = Spans(*summaries[:4])
     # Summaries know no labels or former names, so they serve only a filter that hides no event for those.
-    whole = (not only.nodes or {node.id, node.name} & set(only.nodes)) and (
-        not only.labels or {node.label, *labels_heard(store, node.id)} <= set(only.labels)
+    whole = (
+        not only.findings
+        and (not only.nodes or {node.id, node.name} & set(only.nodes))
+        and (not only.labels or {node.label, *labels_heard(store, node.id)} <= set(only.labels))
     )
     rattling = Spans(*summaries[[0, 1, 2, 4], : None if whole else 0])
     starts = summaries[:2]

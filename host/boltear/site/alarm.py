@@ -1,90 +1,196 @@
-"""When detections amount to an alarm: rattling that persists or recurs, once an episode."""
+"""Give one log's new events to findings, and tell when a finding is an alarm."""
 
-import math
-from bisect import bisect_left
-from dataclasses import dataclass, field
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from boltear.errors import BoltearError
+from boltear.findings.grouping import Group
+from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode, Moment, Trigger
+from boltear.link import Part, Status
+from boltear.site.store import Store, parts
+from boltear.site.store.arrivals import Arrivals
+from boltear.site.store.dating import Calendar
+from boltear.site.store.groups import load_grouping, save_groups
+from boltear.site.times import When, count_text, duration_text, iso, moment_text
 
-Moment = tuple[int, int]  # boot, uptime_ms
+__all__ = ["DEFAULT_RULE", "Alarm", "AlarmRule", "find_alarms"]
 
-
-@dataclass(frozen=True)
-class AlarmRule:
-    """An alarm needs `rattle_s` of rattling, or `events` events, within any `window_s`.
-
-    The episode then lasts until there has been no event for `rearm_s`.
-    """
-
-    rattle_s: float = 10
-    events: int = 5
-    window_s: float = 600
-    rearm_s: float = 1800
-
-    def __post_init__(self) -> None:
-        if not (0 < self.rattle_s <= self.window_s <= self.rearm_s < math.inf and self.events >= 1):
-            raise BoltearError(
-                f"The alarm rule ({self.rattle_s:g} s or {self.events} events within {self.window_s:g} s, "
-                f"re-armed after {self.rearm_s:g} s) cannot work. Each must be above 0, the rattling must "
-                "fit in the window, and re-arming must take at least the window."
-            )
-
-
-DEFAULT_RULE = AlarmRule()
+_SETTLING_MS = 2000  # until then, an open part's signature says too little
 
 
 @dataclass(frozen=True)
-class Trigger:
-    """What met the rule."""
-
-    episode: Moment  # the start of the episode's first event
-    uptime_ms: int  # when the rule was met, in the newest event's boot
-    events: int
-    rattle_s: float
+class Alarm:
+    key: Moment  # the same at every gateway
+    when: When
+    message: str
+    details: dict[str, Any]
 
 
-@dataclass
-class Episode:
-    """What the rule remembers of one node's log. Feed it the events in order."""
+@dataclass(frozen=True)
+class _Heard:
+    """A part, or an event that came without one."""
 
-    began: Moment = (-1, 0)
-    boot: int = -1
-    recent_ms: list[tuple[float, float]] = field(default_factory=list)  # starts and ends, on `boot`'s clock
-    alarmed: Moment = (-2, 0)  # when the last alarm was raised
+    boot: int
+    start_ms: int
+    end_ms: int
+    label: str
+    model: str
+    confidence: float
+    when: When
+    part: Part | None = None
 
-    def __post_init__(self) -> None:
-        self.began, self.alarmed = (*self.began,), (*self.alarmed,)  # the store's JSON has only lists
+    @property
+    def signs(self) -> bytes | None:
+        return self.part.signs if self.part else None
 
-    def reboot(self, boot: int, start_ms: int, silence_s: float) -> None:
-        """The next event is the first of another boot, `silence_s` after the last one ended."""
-        if self.recent_ms and math.isfinite(silence_s):
-            shift_ms = start_ms - max(silence_s * 1000, start_ms) - self.recent_ms[-1][1]
-            self.recent_ms = [(start + shift_ms, end + shift_ms) for start, end in self.recent_ms]
-        else:
-            self.recent_ms = []
-        self.boot = boot
 
-    def hear(self, start_ms: int, end_ms: int, rule: AlarmRule) -> Trigger | None:
-        if not self.recent_ms or start_ms - self.recent_ms[-1][1] >= rule.rearm_s * 1000:
-            self.began, self.recent_ms = (self.boot, start_ms), []
-        opens_ms = start_ms - rule.window_s * 1000
-        self.recent_ms = [span for span in self.recent_ms if span[1] > opens_ms] + [(start_ms, end_ms)]
-        if self.alarmed >= self.began:
-            del self.recent_ms[:-1]  # only the silence after this event matters now
-            return None
-        if len(self.recent_ms) >= rule.events:
-            met_ms = start_ms
-        elif self._rattle_ms(end_ms, rule) >= rule.rattle_s * 1000:
-            # As the window slides along the event, it gains rattling at least as fast as it loses any.
-            met_ms = start_ms + bisect_left(
-                range(start_ms, end_ms), rule.rattle_s * 1000, key=lambda ms: self._rattle_ms(ms, rule)
+def find_alarms(store: Store, arrivals: Arrivals, status: Status, rule: AlarmRule) -> list[Alarm]:
+    """Call it in the transaction that took the arrivals."""
+    calendar = Calendar(store, arrivals.log)
+    ended = sorted(_ended(store, arrivals, status, calendar), key=lambda heard: (heard.boot, heard.start_ms))
+    ongoing = _ongoing(status, calendar) if arrivals.epoch == status.identity.epoch else None
+    alarms = []
+    if ended or ongoing:
+        judge = _Judge(store, arrivals.log, status, rule, calendar)
+        alarms = [*map(judge.hear, ended), ongoing and judge.hear_ongoing(ongoing)]
+        judge.save()
+    if arrivals.events:
+        parts.place_events(store, arrivals.log, arrivals.events[0].seq)
+    return [alarm for alarm in alarms if alarm]
+
+
+def _ended(store: Store, arrivals: Arrivals, status: Status, calendar: Calendar) -> Iterator[_Heard]:
+    spans, who = arrivals.spans_ms, status.identity
+    for event, span in zip(arrivals.events, spans, strict=True):
+        if not parts.has_part(store, arrivals.log, *span):
+            yield _Heard(*span, event.label, event.model, event.confidence, event.when)
+    for part in parts.new_parts(store, arrivals.log):
+        # Its event may still be going on, and is then the present model's.
+        label, model, when = who.label or "", who.model or "", None
+        place = bisect_right(spans, (part.boot, part.start_ms), key=lambda span: span[:2]) - 1
+        if place >= 0 and spans[place][0] == part.boot:
+            event = arrivals.events[place]
+            label, model, when = (
+                event.label,
+                event.model,
+                event.when if spans[place][1] == part.start_ms else None,
             )
-        else:
-            return None
-        self.alarmed = self.boot, met_ms
-        rattle_s = sum(end - max(start, opens_ms) for start, end in self.recent_ms) / 1000
-        return Trigger(self.began, met_ms, len(self.recent_ms), rattle_s)
+        when = when or calendar.when(part.boot, part.start_ms)
+        yield _Heard(part.boot, part.start_ms, part.end_ms, label, model, part.confidence, when, part)
 
-    def _rattle_ms(self, until_ms: int, rule: AlarmRule) -> float:
-        opens_ms = until_ms - rule.window_s * 1000
-        return sum(max(0, min(end, until_ms) - max(start, opens_ms)) for start, end in self.recent_ms)
+
+def _ongoing(status: Status, calendar: Calendar) -> _Heard | None:
+    event, part = status.event, status.part
+    if not event or (part and part.end_ms - part.start_ms < _SETTLING_MS):
+        return None
+    span = part or event
+    when = calendar.when(span.boot, span.start_ms)
+    return _Heard(
+        span.boot, span.start_ms, span.end_ms, event.label, event.model, span.confidence, when, part
+    )
+
+
+class _Judge:
+    def __init__(self, store: Store, log: int, status: Status, rule: AlarmRule, calendar: Calendar) -> None:
+        self._store, self._log, self._who = store, log, status.identity
+        self._rule, self._calendar = rule, calendar
+        self._grouping, self._marked_utc = load_grouping(store, rule)
+        self._changed: set[int] = set()
+
+    def hear(self, heard: _Heard) -> Alarm | None:
+        group = self._add(self._placed(heard) or self._find(heard), heard)
+        if (start_ms := self._counted_from_ms(group, heard)) is None:
+            return None
+        episode = self._episode(group, heard)
+        met = episode.hear(start_ms, heard.end_ms, self._rule, repeats=_repeats(group))
+        return self._alarm(group, episode, heard, met) if met else None
+
+    def hear_ongoing(self, heard: _Heard) -> Alarm | None:
+        """A rattle that never stops is never logged. It leaves a trace only once it has raised an alarm."""
+        placed = self._placed(heard)
+        group, met = placed or self._find(heard), None
+        if (start_ms := self._counted_from_ms(group, heard)) is not None:
+            episode = self._episode(group, heard)
+            met = episode.hear_so_far(start_ms, heard.end_ms, self._rule, repeats=_repeats(group))
+        if heard.part and (met or placed):
+            parts.add_part(self._store, self._log, self._who, heard.part)
+        if not met:
+            return None
+        group = placed or self._add(group, heard)
+        self._changed.add(group.id)
+        return self._alarm(group, episode, heard, met)
+
+    def save(self) -> None:
+        save_groups(self._store, self._grouping, self._changed)
+
+    def _placed(self, heard: _Heard) -> Group | None:
+        key = heard.part and parts.finding_of(self._store, self._log, heard.part)
+        return self._grouping.groups[self._grouping.present(key)] if key else None
+
+    def _find(self, heard: _Heard) -> Group:
+        return self._grouping.find(heard.signs, heard.label, self._who.id)
+
+    def _add(self, group: Group, heard: _Heard) -> Group:
+        group = self._grouping.add(group, heard.signs, self._who.id)
+        self._changed.add(group.id)
+        if heard.part:
+            parts.place_part(self._store, self._log, heard.part, group.id, heard.model, heard.when)
+        return group
+
+    def _counted_from_ms(self, group: Group, heard: _Heard) -> int | None:
+        """Sound from before a repair or a test was marked is not its return, however late it is pulled."""
+        if group.is_silenced:
+            return None
+        if group.verdict not in ("fixed", "test") or not self._calendar.is_steady:
+            return heard.start_ms
+        before_ms = round(1000 * (self._marked_utc[group.id] - heard.when.latest_utc))
+        return None if heard.start_ms + before_ms > heard.end_ms else heard.start_ms + max(before_ms, 0)
+
+    def _episode(self, group: Group, heard: _Heard) -> Episode:
+        episode = group.episodes.setdefault(self._log, Episode())
+        if episode.first[0] < 0:
+            episode.first = episode.began if episode.recent_ms else (heard.boot, heard.start_ms)
+        if heard.boot != episode.boot:
+            # The longest that the silence can have been: in doubt, a second alarm is better than none.
+            ended_ms = round(episode.recent_ms[-1][1]) if episode.recent_ms else 0
+            ended_utc = self._calendar.when(episode.boot, ended_ms).earliest_utc
+            episode.reboot(heard.boot, heard.start_ms, heard.when.latest_utc - ended_utc)
+        return episode
+
+    def _alarm(self, group: Group, episode: Episode, heard: _Heard, met: Trigger) -> Alarm:
+        first_utc = self._calendar.when(*episode.first).latest_utc
+        last_utc = self._calendar.when(heard.boot, heard.end_ms).latest_utc
+        level_dbfs = heard.part and heard.part.level_dbfs
+        loudest = parts.loudest_node(self._store, group.id) if len(group.nodes) > 1 else None
+        news = " goes on" if met.is_repeat else " is back" if group.verdict in ("fixed", "test") else ""
+        clauses = [
+            f"finding {group.id}{news}: {duration_text(met.rattle_s)} of {heard.label} in "
+            + count_text(met.events, "event")
+            + " since its last alarm" * met.is_repeat,
+            f"heard from {moment_text(first_utc)} to {moment_text(last_utc)}",
+            level_dbfs is not None and f"{level_dbfs:.0f} dBFS",
+            loudest and f"loudest at {loudest}",
+            f"confidence {heard.confidence:.2f}",
+            f"model {heard.model}",
+        ]
+        details = {
+            "finding": group.id,
+            "label": heard.label,
+            "first": iso(first_utc),
+            "last": iso(last_utc),
+            "events": met.events,
+            "rattle_s": round(met.rattle_s, 3),
+            "level_dbfs": level_dbfs,
+            "confidence": heard.confidence,
+            "model": heard.model,
+            "loudest": loudest or self._who.name,
+            "repeat": met.is_repeat,
+        }
+        when = self._calendar.when(heard.boot, met.uptime_ms)
+        return Alarm(met.episode, when, ", ".join(clause for clause in clauses if clause), details)
+
+
+def _repeats(group: Group) -> bool:
+    """A finding that is back after `fixed` or `test` is news that nobody has marked."""
+    return group.verdict not in ("loose", "harmless")

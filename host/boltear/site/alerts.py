@@ -1,17 +1,14 @@
 """Decide which news is worth an alert, and raise each once. A raised alert is in the store's outbox."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import asdict
 
 from boltear.link import Status
-from boltear.site.alarm import AlarmRule, Episode
+from boltear.site.alarm import AlarmRule, find_alarms
 from boltear.site.store import Store
 from boltear.site.store.alerts import Alert, AlertKind, gateway_id, keep
 from boltear.site.store.arrivals import Arrivals
-from boltear.site.store.dating import Calendar
 from boltear.site.store.nodes import close_silence, open_silence, recall, remember
-from boltear.site.times import When, count_text, duration_text, moment_text
+from boltear.site.times import When, duration_text, moment_text
 
 
 class LogAlerts:
@@ -19,19 +16,11 @@ class LogAlerts:
 
     def __init__(self, store: Store, arrivals: Arrivals, status: Status) -> None:
         self._store, self._arrivals, self._status = store, arrivals, status
-        self._calendar = Calendar(store, arrivals.log)
         self._is_current = arrivals.epoch == status.identity.epoch
 
     def raise_alarms(self, rule: AlarmRule) -> None:
-        episode = Episode(**recall(self._store, "episode", self._arrivals.log) or {})
-        for event, span_ms in zip(self._arrivals.events, self._arrivals.spans_ms, strict=True):
-            self._hear(episode, *span_ms, event.label, rule)
-        # A rattle that never stops is never logged. It is tried on a copy, as it will come again if it ends.
-        if self._is_current and (ongoing := self._status.event):
-            copy = deepcopy(episode)
-            self._hear(copy, ongoing.boot, ongoing.start_ms, ongoing.end_ms, ongoing.label, rule)
-            episode.alarmed = copy.alarmed
-        remember(self._store, "episode", self._arrivals.log, asdict(episode))
+        for alarm in find_alarms(self._store, self._arrivals, self._status, rule):
+            self._raise("alarm", alarm.key, alarm.when, alarm.message, **alarm.details)
 
     def raise_faults(self, earlier: Sequence[str]) -> None:
         """`earlier` are the faults at the last visit. A fault shows in the status before it is in the log."""
@@ -63,19 +52,6 @@ class LogAlerts:
         for missing in self._arrivals.missing:
             message = f"the node no longer holds {missing}: its log overflowed, or they were damaged"
             self._raise("lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict())
-
-    def _hear(
-        self, episode: Episode, boot: int, start_ms: int, end_ms: int, label: str, rule: AlarmRule
-    ) -> None:
-        if boot != episode.boot:
-            # The longest that the silence can have been: in doubt, a second alarm is better than none.
-            ended_ms = round(episode.recent_ms[-1][1]) if episode.recent_ms else 0
-            ended_utc = self._calendar.when(episode.boot, ended_ms).earliest_utc
-            episode.reboot(boot, start_ms, self._calendar.when(boot, start_ms).latest_utc - ended_utc)
-        if met := episode.hear(start_ms, end_ms, rule):
-            message = f"{duration_text(met.rattle_s)} of {label} in {count_text(met.events, 'event')}"
-            details = {"label": label, "events": met.events, "rattle_s": round(met.rattle_s, 3)}
-            self._raise("alarm", met.episode, self._calendar.when(boot, met.uptime_ms), message, **details)
 
     def _raise(
         self, kind: AlertKind, key: Sequence[object], when: When, message: str, **details: object

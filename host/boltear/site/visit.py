@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from boltear.link import STREAMS, Node, Status, connect
+from boltear.link import STREAMS, Node, Status, Stream, connect
 from boltear.link.channel import DEFAULT_BAUD
 from boltear.progress import SILENT, Progress
 from boltear.site.alarm import DEFAULT_RULE, AlarmRule
@@ -11,10 +11,14 @@ from boltear.site.coverage import Coverage, measure_coverage
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, intake, open_store, writing
 from boltear.site.store.alerts import unshown_alerts
 from boltear.site.store.arrivals import Missing, take_arrivals
+from boltear.site.store.clips import add_clip, clip_names
 from boltear.site.store.events import StoredEvent
 from boltear.site.store.news import Bookmark, mark_shown, unshown_records
 from boltear.site.store.nodes import find_nodes, recall, remember, shared_names
 from boltear.site.times import count_text, duration_text
+
+# If a visit is cut off and the node then wiped, the events that were stored have their signatures.
+_ORDER: tuple[Stream, ...] = ("parts", *STREAMS)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,9 @@ def visit(
         with writing(store, interim=True):
             log = intake.add_contact(store, status, node.port)
             cursors = intake.cursors(store, log)
-        behind = [stream for stream in STREAMS if cursors[stream] < status.held[stream].stop]
+        behind = [
+            stream for stream in _ORDER if cursors.get(stream, 0) < status.held.get(stream, range(0)).stop
+        ]
         if not behind:
             break
         total = sum(status.held[stream].stop - cursors[stream] for stream in behind)
@@ -117,9 +123,17 @@ def visit(
         for stream in behind:
             for page in node.read(stream, cursors[stream]):
                 with writing(store, interim=True):
-                    intake.add_page(store, log, status.identity.name, page)
+                    intake.add_page(store, log, status.identity, page)
                 done += len(page.records) + page.missing
                 progress.step("Reading the node's log", min(done, total), total)
+    if clips := status.clips[0] and sorted(set(node.clip_names()) - clip_names(store, log)):
+        with writing(store, interim=True):  # a clip takes 2 s on a UART, and no alarm waits for that
+            _raise_alerts(store, log, status, rule, node.port)
+        for done, name in enumerate(clips):
+            progress.step("Reading the node's clips", done, len(clips))
+            clip = node.clip(name)
+            with writing(store, interim=True):
+                add_clip(store, log, name, clip)
     with writing(store):
         _raise_alerts(store, log, status, rule, node.port)
         found = _news(store, log, status)

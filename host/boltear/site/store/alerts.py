@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from boltear.site.store.database import Store
 from boltear.site.store.events import Filter
+from boltear.site.store.findings import present_id
+from boltear.site.store.groups import merged_ids
 from boltear.site.store.nodes import find_nodes
 from boltear.site.times import When
 
@@ -74,12 +76,15 @@ def unheard_alerts(store: Store) -> dict[str, tuple[int, float]]:
 
 def find_alerts(store: Store, only: Filter) -> list[Alert]:
     chosen = {node.id for node in find_nodes(store, only.nodes)}
+    findings = {present_id(store, key) for key in only.findings}
+    findings |= {gone for gone, kept in merged_ids(store).items() if kept in findings}
     query = "SELECT * FROM alerts WHERE latest_utc >= ? AND earliest_utc < ? ORDER BY latest_utc, rowid"
     return [
         alert
         for alert in map(_read, store.execute(query, (only.since_utc, only.until_utc)))
         if not only.nodes or alert.node_id in chosen
         if not only.labels or alert.kind != "alarm" or alert.details["label"] in only.labels
+        if not findings or alert.details.get("finding") in findings
     ]
 
 

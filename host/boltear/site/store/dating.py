@@ -21,7 +21,7 @@ class Calendar:
     def __init__(self, store: Store, log: int) -> None:
         self._store = store
         self._log = log
-        self._steady = store.execute("SELECT steady FROM logs WHERE id = ?", (log,)).fetchone()[0]
+        self.is_steady = bool(store.execute("SELECT steady FROM logs WHERE id = ?", (log,)).fetchone()[0])
 
     def add_anchor(self, anchor: Anchor) -> None:
         """One an hour is enough, while they agree."""
@@ -46,7 +46,7 @@ class Calendar:
             return self._bounds(boot, uptime_ms, before, after)
         first, last = own[0], own[-1]
         forward, backward = _project(first, uptime_ms), _project(last, uptime_ms)
-        if first == last or not self._steady:
+        if first == last or not self.is_steady:
             return When.at(backward)
         if _agree(first, last):  # the difference is the crystal's drift, which grows evenly
             part = (uptime_ms - first.uptime_ms) / (last.uptime_ms - first.uptime_ms)

@@ -9,7 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from boltear.errors import BoltearError
 from boltear.site.store.database import Store
+from boltear.site.store.findings import present_id
+from boltear.site.store.groups import merged_ids, unsigned_ids
 from boltear.site.store.nodes import find_nodes
+from boltear.site.store.parts import OF_EVENT
 from boltear.site.times import DAY_S, When, duration_text, read_time
 
 
@@ -26,11 +29,14 @@ class StoredEvent(NamedTuple):
     epoch: str  # with node_id and seq, the event's key
     boot: int
     model: str
+    finding: int | None = None  # None until the visit that stored it has ended
+    level_dbfs: float | None = None  # None if it came without a signature
 
     @property
     def message(self) -> str:
         length = duration_text(self.end_s - self.start_s) + ", cut short" * self.cut_short
-        return f"{self.label}, {length}, confidence {self.confidence:.2f}"
+        finding = f", finding {self.finding}" if self.finding else ""
+        return f"{self.label}, {length}, confidence {self.confidence:.2f}{finding}"
 
     def row(self) -> dict[str, Any]:
         row: dict[str, Any] = {"node": self.node, "seq": self.seq, **self.when.fields()}
@@ -49,6 +55,7 @@ class Filter:
     labels: tuple[str, ...] = ()
     since_utc: float = -math.inf
     until_utc: float = math.inf
+    findings: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -57,6 +64,7 @@ class Filter:
         label: str | Sequence[str] = (),
         since: str | datetime | None = None,
         until: str | datetime | None = None,
+        finding: int | Sequence[int] = (),
     ) -> Self:
         """Times are dates, ISO 8601 times (UTC unless they say otherwise) or ages such as "7d"."""
         since_utc = -math.inf if since is None else read_time(since)
@@ -64,7 +72,9 @@ class Filter:
         if since_utc >= until_utc:
             raise BoltearError(f"--since {since} is not before --until {until}. Swap them.")
         nodes, labels = ((names,) if isinstance(names, str) else tuple(names) for names in (node, label))
-        return cls(nodes, labels, since_utc, until_utc)
+        return cls(
+            nodes, labels, since_utc, until_utc, (finding,) if isinstance(finding, int) else tuple(finding)
+        )
 
 
 EVERYTHING = Filter()
@@ -96,14 +106,17 @@ def events_from(store: Store, log: int, seq: int) -> list[StoredEvent]:
 
 def _select(store: Store, source: str, values: Sequence[Any]) -> Iterator[StoredEvent]:
     logs = {log: (node, epoch) for log, node, epoch in store.execute("SELECT id, node, epoch FROM logs")}
+    merged, unsigned = merged_ids(store), unsigned_ids(store)
     columns = (
-        "log, name, seq, earliest_utc, latest_utc, start_s, end_s, label, confidence, cut_short, boot, model"
+        "log, name, seq, earliest_utc, latest_utc, start_s, end_s, label, confidence, cut_short, boot, "
+        "model, finding, level_dbfs"
     )
-    for log, name, seq, earliest, latest, *heard, cut, boot, model in store.execute(
+    for log, name, seq, earliest, latest, *heard, cut, boot, model, finding, level in store.execute(
         f"SELECT {columns} FROM {source}", values
     ):
+        finding = merged.get(finding, finding) or unsigned.get((logs[log][0], heard[2]))
         yield StoredEvent._make(
-            (name, seq, When(earliest, latest), *heard, bool(cut), *logs[log], boot, model)
+            (name, seq, When(earliest, latest), *heard, bool(cut), *logs[log], boot, model, finding, level)
         )
 
 
@@ -123,6 +136,15 @@ def _condition(store: Store, only: Filter, node_id: str | None = None) -> tuple[
     if only.labels:
         terms.append(f"label IN ({_marks(only.labels)})")
         values += only.labels
+    if only.findings:
+        wanted = {present_id(store, key) for key in only.findings}
+        ids = ", ".join(map(str, wanted))
+        choices = [f"EXISTS (SELECT 1 FROM parts AS p WHERE {OF_EVENT} AND p.finding IN ({ids}))"]
+        for (node, label), key in unsigned_ids(store).items():
+            if key in wanted:
+                choices.append(f"finding IS NULL AND label = ? AND {_of_nodes(store, [node])}")
+                values.append(label)
+        terms.append(f"({' OR '.join(choices)})")
     return " AND ".join(terms), values
 
 

@@ -11,9 +11,10 @@ from collections.abc import Iterable
 from dataclasses import fields
 from itertools import pairwise
 
-from boltear.link import STREAMS, Event, Note, Page, Status, Stream, Summary
+from boltear.link import Event, Identity, Note, Page, Part, Status, Stream, Summary
 from boltear.site.store.database import Store
 from boltear.site.store.dating import Calendar
+from boltear.site.store.parts import add_part
 
 _SUMMARY_FIELDS = [field.name for field in fields(Summary) if field.name not in ("seq", "faults", "anchor")]
 
@@ -36,7 +37,7 @@ def add_contact(store: Store, status: Status, port: str) -> int:
     )
     log = store.execute("SELECT id FROM logs WHERE node = ? AND epoch = ?", key).fetchone()[0]
     store.executemany(
-        "INSERT OR IGNORE INTO cursors (log, stream) VALUES (?, ?)", [(log, s) for s in STREAMS]
+        "INSERT OR IGNORE INTO cursors (log, stream) VALUES (?, ?)", [(log, s) for s in status.held]
     )
     calendar = Calendar(store, log)
     calendar.add_anchor(anchor)
@@ -49,7 +50,7 @@ def cursors(store: Store, log: int) -> dict[Stream, int]:
     return dict(map(tuple, store.execute("SELECT stream, stored FROM cursors WHERE log = ?", (log,))))
 
 
-def add_page(store: Store, log: int, name: str, page: Page) -> None:
+def add_page(store: Store, log: int, who: Identity, page: Page) -> None:
     """The records and the cursor move together, so a pull can be killed at any point."""
     cursor, calendar = cursors(store, log)[page.stream], Calendar(store, log)
     records = {
@@ -57,7 +58,9 @@ def add_page(store: Store, log: int, name: str, page: Page) -> None:
     }
     for record in records.values():
         if isinstance(record, Event):
-            _add_event(store, log, name, record)
+            _add_event(store, log, who.name, record)
+        elif isinstance(record, Part):
+            add_part(store, log, who, record)
         elif isinstance(record, Note):
             _add_note(store, log, record)
         else:
@@ -67,7 +70,7 @@ def add_page(store: Store, log: int, name: str, page: Page) -> None:
         calendar.extend_boot(record.boot, record.uptime_ms if isinstance(record, Note) else record.end_ms)
     _add_labels(store, {record.label for record in page.records if isinstance(record, Event)})
     for before, after in pairwise([cursor - 1, *records, page.cursor]):
-        if after > before + 1:
+        if after > before + 1 and page.stream != "parts":  # without its parts, an event is still whole
             store.execute(
                 "INSERT INTO missing VALUES (?, ?, ?, ?)", (log, page.stream, before + 1, after - 1)
             )
@@ -84,7 +87,7 @@ def _add_labels(store: Store, labels: Iterable[str | None]) -> None:
 def _add_event(store: Store, log: int, name: str, event: Event) -> None:
     times = event.boot, event.start_ms, event.end_ms, event.start_s, event.end_s
     heard = event.label, event.confidence, event.model, event.cut_short
-    row = log, event.seq, name, *times, *heard, -math.inf, time.time(), time.time()
+    row = log, event.seq, name, *times, *heard, -math.inf, time.time(), time.time(), None, None
     store.execute(f"INSERT INTO events VALUES ({', '.join('?' * len(row))})", row)
 
 

@@ -9,8 +9,8 @@ from boltear.errors import BoltearError
 from boltear.site.store.database import Store
 
 # The JSON columns that carry state between visits, and their tables.
-Memo = Literal["visit_faults", "last_visit", "episode", "faults_told"]
-_TABLES = {"visit_faults": "nodes", "last_visit": "nodes", "episode": "logs", "faults_told": "logs"}
+Memo = Literal["visit_faults", "last_visit", "faults_told"]
+_TABLES = {"visit_faults": "nodes", "last_visit": "nodes", "faults_told": "logs"}
 
 
 @dataclass(frozen=True)

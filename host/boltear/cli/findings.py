@@ -1,0 +1,83 @@
+"""Commands that list findings and record verdicts on them."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import boltear
+from boltear.cli.options import FormatOption
+from boltear.cli.rows import print_rows
+from boltear.cli.site import DbOption, LabelOption, NodeOption, SinceOption, UntilOption
+from boltear.cli.terminal import printable, say
+from boltear.findings.grouping import Judgement
+from boltear.site.store import DEFAULT_STORE
+
+commands = typer.Typer()
+
+_SOUND = ["first", "last", "events", "rattle_s", "level_dbfs", "trend", "alarms", "clips", "verdict"]
+_CSV = ["id", "node", "also_at", "label", "kind", *_SOUND, "is_back", "marked_by", "marked", "note"]
+_EFFECTS = {
+    "loose": "Its alarm is no longer repeated daily. A new episode still raises one.",
+    "harmless": "It is still logged, and raises no alarm.",
+    "fixed": "If it returns, it raises a new alarm.",
+    "test": "If it is heard again, it raises a new alarm.",
+}
+_HARMLESS_EFFECTS = {
+    "toneless": "It has no resonances, so this silences all such sound at its node.",
+    "unsigned": "Its events have no signatures and may be any sound, so new episodes still raise alarms. "
+    "`boltear flash` gives a board the runtime that tells sounds apart.",
+}
+
+
+@commands.command()
+def findings(
+    db: DbOption = DEFAULT_STORE,
+    node: NodeOption = None,
+    label: LabelOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    row_format: FormatOption = "table",
+) -> None:
+    """List the distinct sounds that nodes have heard. `node` is the one that hears it loudest."""
+    from boltear.site.findings import stored_findings
+
+    rows = [
+        each.row() for each in stored_findings(db, boltear.Filter.of(node or (), label or (), since, until))
+    ]
+    if row_format != "table":
+        print_rows(rows, [*_CSV, "confidence", "model"], row_format)
+        return
+    lines = list(map(_for_people, rows))
+    shared, noted = (any(line[column] for line in lines) for column in ("also_at", "note"))
+    print_rows(lines, ["id", "node", *["also_at"] * shared, *_SOUND, *["note"] * noted], row_format)
+
+
+@commands.command()
+def mark(
+    finding: Annotated[int, Argument(metavar="ID", help="As an alarm or `boltear findings` gives it.")],
+    verdict: Annotated[
+        Judgement, Argument(metavar="loose|harmless|fixed|test", help="What it turned out to be.")
+    ],
+    note: Annotated[str, Option(metavar="TEXT", help="Such as which bolt, or what made the sound.")] = "",
+    by: Annotated[str | None, Option(metavar="NAME", help="Who says so. Default: your login.")] = None,
+    db: DbOption = DEFAULT_STORE,
+) -> None:
+    """Record a verdict on a finding, with who gave it and when."""
+    from boltear.site.findings import mark as mark_finding
+
+    marked = mark_finding(finding, verdict, db, note=note, by=by)
+    if marked.id != finding:
+        say(f"note: finding {finding} turned out to be finding {marked.id}.")
+    effect = (verdict == "harmless" and _HARMLESS_EFFECTS.get(marked.kind)) or _EFFECTS[verdict]
+    say(printable(f"Finding {marked.id}, at {' and '.join(marked.nodes)}, is marked {verdict}. {effect}"))
+
+
+def _for_people(row: dict[str, Any]) -> dict[str, Any]:
+    verdict = row["verdict"] and f"{row['verdict']} ({row['marked_by']}, {row['marked'][:10]})"
+    return row | {
+        "also_at": ", ".join(row["also_at"]) or None,
+        "first": row["first"][:16] + "Z",
+        "last": row["last"][:16] + "Z",
+        "verdict": f"BACK after {verdict}" if row["is_back"] else verdict,
+    }

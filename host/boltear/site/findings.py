@@ -1,0 +1,217 @@
+"""List a store's findings, judge them, and take out their clips."""
+
+import getpass
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from boltear.errors import BoltearError
+from boltear.findings.grouping import Judgement, Kind
+from boltear.link.records import RATE_HZ
+from boltear.site.store import DEFAULT_STORE, Store, StorePath, open_store, read_store, writing
+from boltear.site.store import findings as stored
+from boltear.site.store.alerts import find_alerts
+from boltear.site.store.clips import clip_counts, find_clips
+from boltear.site.store.events import EVERYTHING, Filter
+from boltear.site.store.findings import Day, Mark
+from boltear.site.store.groups import merged_ids
+from boltear.site.store.nodes import find_nodes
+from boltear.site.times import DAY_S, When, iso
+
+if TYPE_CHECKING:
+    from boltear.findings.marked import MarkedFinding
+
+_WEEK = 7
+_CHANGE = 1.5  # the ratio of two weeks' rattling that makes a trend
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One sound, however often and at however many nodes it was heard."""
+
+    id: int
+    label: str
+    kind: Kind
+    nodes: tuple[str, ...]  # their names, loudest first
+    levels_dbfs: tuple[float | None, ...]  # the highest at each of those
+    first: When
+    last: When
+    events: int
+    rattle_s: float
+    confidence: float  # the highest
+    model: str  # the digest of the one that heard it last
+    daily_s: dict[str, float]  # of rattling, by date in UTC, at the node that heard the most that day
+    trend: str  # new, rising, steady, falling or silent: its last week, against the one before
+    alarms: int
+    clips: int
+    marks: tuple[Mark, ...]  # oldest first
+    is_back: bool  # heard since it was marked fixed or test
+
+    @property
+    def verdict(self) -> Judgement | None:
+        return self.marks[-1].verdict if self.marks else None
+
+    def row(self) -> dict[str, Any]:
+        marks = [
+            {"verdict": mark.verdict, "by": mark.who, "note": mark.note, "time": iso(mark.marked_utc)}
+            for mark in self.marks
+        ]
+        newest = marks[-1] if marks else {}
+        return {
+            "id": self.id,
+            "node": self.nodes[0],
+            "also_at": list(self.nodes[1:]),
+            "label": self.label,
+            "kind": self.kind,
+            "first": iso(self.first.latest_utc),
+            "last": iso(self.last.latest_utc),
+            "events": self.events,
+            "rattle_s": round(self.rattle_s, 1),
+            "level_dbfs": self.levels_dbfs[0],
+            "confidence": self.confidence,
+            "model": self.model,
+            "trend": self.trend,
+            "daily_s": self.daily_s,
+            "alarms": self.alarms,
+            "clips": self.clips,
+            "verdict": self.verdict,
+            "is_back": self.is_back,
+            "marked_by": newest.get("by"),
+            "marked": newest.get("time"),
+            "note": newest.get("note"),
+            "marks": marks,
+        }
+
+
+def stored_findings(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> list[Finding]:
+    """Those that were heard in the filter's period and at its nodes, each with its whole history."""
+    with read_store(db) as store:
+        return find_findings(store, only)
+
+
+def mark(
+    finding: int, verdict: Judgement, db: StorePath = DEFAULT_STORE, *, note: str = "", by: str | None = None
+) -> Finding:
+    """Record a verdict, beside any earlier ones. `by` defaults to the user who is logged in."""
+    if verdict not in get_args(Judgement):
+        raise BoltearError(f"{verdict!r} is not a verdict. Choose from {', '.join(get_args(Judgement))}.")
+    said = Mark(verdict, _storable(by or _user()), _storable(note), time.time())
+    with open_store(db) as store, writing(store):
+        if not (found := find_findings(store, Filter(findings=(finding,)))):
+            raise BoltearError(f"Finding {finding} has no event that has ended. Mark it once it has one.")
+        stored.add_mark(store, found[0].id, said)
+        return find_findings(store, Filter(findings=(finding,)))[0]
+
+
+def save_stored_clips(
+    folder: str | PathLike[str], db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING
+) -> list[Path]:
+    """Write each clip as a WAV, in a folder for its finding. Doing it again writes the same files."""
+    from boltear.sound.clip_codec import decode_clip
+    from boltear.wav import save_wav
+
+    paths = []
+    with read_store(db) as store:
+        for clip in find_clips(store, only):
+            stamp = iso(clip.when.latest_utc)[:19].replace(":", "")
+            place = f"finding-{clip.finding}" if clip.finding else "no-finding-yet"
+            paths.append(Path(folder, place, f"{stamp}Z-clip-{clip.id}.wav"))
+            save_wav(paths[-1], decode_clip(clip.content), RATE_HZ)
+    return paths
+
+
+def marked_findings(db: StorePath = DEFAULT_STORE) -> list["MarkedFinding"]:
+    """For training. What is heard after a repair or a test is nobody's verdict, so it is left out."""
+    from boltear.findings.marked import MarkedFinding
+    from boltear.sound.clip_codec import decode_clip
+
+    marked = []
+    with read_store(db) as store:
+        for finding in find_findings(store, EVERYTHING):
+            if finding.marks:
+                said = finding.marks[-1]
+                ended = said.verdict in ("fixed", "test")
+                only = Filter(findings=(finding.id,), until_utc=said.marked_utc if ended else float("inf"))
+                clips = tuple(decode_clip(clip.content) for clip in find_clips(store, only))
+                marked.append(
+                    MarkedFinding(finding.id, said.verdict, finding.label, finding.model, clips, said.note)
+                )
+    return marked
+
+
+def find_findings(store: Store, only: Filter) -> list[Finding]:
+    nodes, chosen = {n.id: n for n in find_nodes(store)}, {n.id for n in find_nodes(store, only.nodes)}
+    wanted = {stored.present_id(store, key) for key in only.findings}
+    kinds, marks, models = stored.finding_kinds(store), stored.find_marks(store), stored.newest_models(store)
+    clips, merged, heard_again = clip_counts(store), merged_ids(store), stored.heard_since_mark(store)
+    named = (alert.details.get("finding", 0) for alert in find_alerts(store, EVERYTHING))
+    alarms = Counter(merged.get(key, key) for key in named)
+    found = []
+    for key, rows in groupby(stored.finding_days(store), lambda day: day.finding):
+        days, (label, kind), said = list(rows), kinds[key], tuple(marks.get(key, ()))
+        if key not in (wanted or [key]) or label not in (only.labels or [label]):
+            continue
+        if not any(
+            day.node_id in chosen
+            and day.last_latest_utc >= only.since_utc
+            and day.earliest_utc < only.until_utc
+            for day in days
+        ):
+            continue
+        loudest: dict[str, Day] = {}
+        daily_s: dict[int, float] = {}
+        for day in sorted(days, key=lambda day: (day.loudness_db is None, -(day.loudness_db or 0))):
+            loudest.setdefault(day.node_id, day)
+            daily_s[day.day] = max(daily_s.get(day.day, 0), day.rattle_s)
+        found.append(
+            Finding(
+                key,
+                label,
+                kind,
+                tuple(nodes[node].name for node in loudest),
+                tuple(day.level_dbfs for day in loudest.values()),
+                When(min(day.earliest_utc for day in days), min(day.latest_utc for day in days)),
+                When(max(day.last_earliest_utc for day in days), max(day.last_latest_utc for day in days)),
+                sum(day.events for day in days),
+                sum(daily_s.values()),
+                max(day.confidence for day in days),
+                models[key],
+                {iso(day * DAY_S)[:10]: round(daily_s[day], 1) for day in sorted(daily_s)},
+                _trend(daily_s, [nodes[node].contact_utc for node in loudest]),
+                alarms[key],
+                clips.get(key, 0),
+                said,
+                bool(said) and said[-1].verdict in ("fixed", "test") and key in heard_again,
+            )
+        )
+    return found
+
+
+def _trend(daily_s: dict[int, float], contacts_utc: Sequence[float]) -> str:
+    """The weeks end at the last contact, because nothing is known of the time since."""
+    today = max(contacts_utc) // DAY_S
+    this, before = (
+        sum(seconds for day, seconds in daily_s.items() if (today - day) // _WEEK == back) for back in (0, 1)
+    )
+    if today - min(daily_s) < _WEEK:
+        return "new"
+    if not this:
+        return "silent"
+    return "rising" if this > _CHANGE * before else "falling" if before > _CHANGE * this else "steady"
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError) as error:
+        raise BoltearError("This account has no name to record. Give yours with --by.") from error
+
+
+def _storable(text: str) -> str:
+    """An argument in another encoding than the terminal's holds surrogates, which SQLite refuses."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,139 @@
+"""The alarms that a recording would raise through a node, by the node's own signature code."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boltear.findings.grouping import Grouping
+from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode
+from boltear.recordings import Recording
+from boltear.sound.events import SoundEvent
+from boltear.sound.frames import to_words
+from boltear.sound.listening import listenable
+from boltear.sound.model import SoundModel
+from boltear_core.detector import describe_event
+from boltear_core.events import ACTIVE, ENDED, STARTED, TRACKER_WORDS, track
+from boltear_core.features import PLAIN_SHIFT, Buffers, Tables, analyse, zeros
+from boltear_core.framing import HOP, RATE_HZ, take_hop
+from boltear_core.host import compiled
+from boltear_core.parts import Parts, has_every_spectrum, signs_of
+from boltear_core.records import level_dbfs
+from boltear_core.signature import LOUDNESS, add_frame, count_segment
+
+_HOP_MS = 1000 * HOP / RATE_HZ
+
+
+@dataclass(frozen=True)
+class SoundAlarm:
+    finding: int  # numbered within the recording
+    start_s: float  # when the rule was met
+    first_s: float  # when the finding was first heard
+    end_s: float  # of the event that met the rule
+    events: int
+    rattle_s: float
+    level_dbfs: float | None
+    confidence: float
+
+
+class HeardPart(NamedTuple):
+    start_ms: int
+    end_ms: int
+    confidence: float
+    level_dbfs: float | None
+    signs: bytes
+
+
+def find_alarms(
+    model: SoundModel, recording: Recording, events: Sequence[SoundEvent], rule: AlarmRule = DEFAULT_RULE
+) -> list[SoundAlarm]:
+    """`events` are `find_events`' on the recording. It is read again only if they could make an alarm."""
+    pooled = Episode(boot=0)
+    if not any(pooled.hear(round(1000 * e.start_s), round(1000 * e.end_s), rule) for e in events):
+        return []
+    return group_parts(heard_parts(model, listenable(model, recording)), rule)[0]
+
+
+def group_parts(
+    parts: Iterable[HeardPart], rule: AlarmRule = DEFAULT_RULE
+) -> tuple[list[SoundAlarm], list[int]]:
+    """The alarms, and each part's finding."""
+    grouping, found, alarms = Grouping(rule), [], []
+    for part in parts:
+        group = grouping.add(grouping.find(part.signs, "", ""), part.signs, "")
+        found.append(group.id)
+        episode = group.episodes.setdefault(0, Episode(boot=0, first=(0, part.start_ms)))
+        if met := episode.hear(part.start_ms, part.end_ms, rule, repeats=True):
+            start_s, first_s, end_s = met.uptime_ms / 1000, episode.first[1] / 1000, part.end_ms / 1000
+            heard = met.events, round(met.rattle_s, 3), part.level_dbfs, part.confidence
+            alarms.append(SoundAlarm(group.id, start_s, first_s, end_s, *heard))
+    return alarms, list(map(grouping.present, found))
+
+
+def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[HeardPart]:
+    """What a node would log beside the events of one unbroken sound at RATE_HZ."""
+    alarm, parts = model.alarm, Parts()
+    tracker, rule = zeros(TRACKER_WORDS), array("i", model.rule_words)
+    stream, buffers = alarm.stream(), alarm.stream().buffers
+    front = alarm.gate_margin, has_every_spectrum(alarm.tables), alarm.tables, buffers
+    pending, hops, start_hop = np.empty(0, np.int32), 0, 0
+
+    def part(end_hop: int) -> HeardPart:
+        signature = parts.signature()
+        span_ms = round(start_hop * _HOP_MS), round(max(start_hop, end_hop) * _HOP_MS)
+        confidence = describe_event(tracker, rule)[2] / 1000
+        return HeardPart(*span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature))
+
+    def end_segment(ends_event: bool) -> Iterator[HeardPart]:
+        nonlocal start_hop
+        if back := parts.other_sound_hops():
+            yield part(hops - back)
+            start_hop = hops - back
+        parts.add_segment(back)
+        if ends_event:
+            yield part(hops - describe_event(tracker, rule)[1])
+            parts.end_event()
+
+    for block in blocks:
+        votes = np.ascontiguousarray(alarm.votes(stream.feed(block)), np.int32)
+        pending = np.concatenate([pending, to_words(block)])
+        if not hops and len(pending) >= HOP:  # a frame takes two hops
+            take_hop(buffers.history, pending[:HOP], buffers.meter, PLAIN_SHIFT)
+            pending, hops = pending[HOP:], 1
+        while len(votes):
+            words = pending[: len(votes) * HOP].reshape(-1, HOP)
+            taken, change, due = _hear(words, votes, *front, tracker, rule, parts.background, parts.recent)
+            hops, votes, pending = hops + taken, votes[taken:], pending[taken * HOP :]
+            if change == STARTED:
+                start_hop = hops - describe_event(tracker, rule)[0]
+            if due or change == ENDED:
+                yield from end_segment(not due)
+    if tracker[ACTIVE]:
+        yield from end_segment(True)
+
+
+@compiled
+def _hear(
+    words: np.ndarray,
+    votes: np.ndarray,
+    margin: int,
+    every_spectrum: bool,
+    tables: Tables,
+    buffers: Buffers,
+    tracker: Any,
+    rule: Any,
+    background: Any,
+    recent: Any,
+) -> tuple[int, int, int]:
+    """Up to the next start or end of an event or a segment. Returns the hops taken, and which it was."""
+    for hop in range(len(votes)):
+        gate_open = analyse(words[hop], PLAIN_SHIFT, margin, tables, buffers)
+        change = track(tracker, rule, votes[hop])
+        if gate_open or every_spectrum:
+            add_frame(buffers.spare, background, recent, buffers.meter, buffers.gate, tracker)
+        due = count_segment(background, tracker)
+        if change or due:
+            return hop + 1, change, due
+    return len(votes), 0, 0

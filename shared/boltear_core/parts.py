@@ -1,0 +1,81 @@
+"""Follow an event's sound a segment of 1.4 s at a time, and cut it into parts where the sound changes.
+
+Most events are one part. But a chime can hold an event open all day, and a rattle within it must not
+pass for the chime.
+"""
+
+from boltear_core.features import Tables, zeros
+from boltear_core.signature import (
+    AGE,
+    BACKGROUND_WORDS,
+    PATTERN,
+    SIGN_WORDS,
+    SIGNATURE_WORDS,
+    STRENGTH,
+    SUMS_WORDS,
+    likeness,
+    move_sums,
+    sign,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Another sound has clear resonances of its own, and is not just the fading end of the part before it.
+_MOST_LIKENESS = 30
+_LEAST_PATTERN = 80
+_LEAST_SEGMENTS = 3
+
+
+class Parts:
+    """Give `background` and `recent` to signature.add_frame and count_segment. Nothing here allocates."""
+
+    def __init__(self) -> None:
+        self.background: Any = zeros(BACKGROUND_WORDS)
+        self.recent: Any = zeros(SUMS_WORDS)
+        self.segment: Any = zeros(SIGNATURE_WORDS)  # the newest one's signature
+        self.segments = 0  # in the open part
+        self._whole: Any = zeros(SUMS_WORDS)
+        self._signature: Any = zeros(SIGNATURE_WORDS)
+
+    def signature(self) -> "Any":
+        """Of the open part, so far."""
+        sign(self._whole if self.segments else self.recent, self._signature)
+        return self._signature
+
+    def other_sound_hops(self) -> int:
+        """Call it when a segment or its event ends. If the segment starts a new part, returns its length."""
+        segment = self.segment
+        sign(self.recent, segment)
+        if self.segments < _LEAST_SEGMENTS or segment[PATTERN] < _LEAST_PATTERN:
+            return 0
+        whole = self.signature()
+        if likeness(segment, whole) > _MOST_LIKENESS or 64 * segment[STRENGTH] < whole[STRENGTH]:
+            return 0
+        return self.background[AGE] - 1
+
+    def add_segment(self, starts_part: int) -> None:
+        """And then this."""
+        self.segments = 1 if starts_part else self.segments + 1
+        move_sums(self._whole, self.recent, 15 if self.segments > 1 else 0)
+        self.background[AGE] = 1
+
+    def warm_up(self) -> None:
+        """numba loads a kernel at its first call for each type, which in an event would lose sound."""
+        move_sums(self._whole, self.recent, 0)
+        likeness(self.segment, self.signature())
+        likeness(signs_of(self.segment), self.segment)
+
+    def end_event(self) -> None:
+        self.segments = self.background[AGE] = 0
+
+
+def signs_of(signature: "Any") -> "Any":
+    """As bytes."""
+    return bytes(signature)[: 4 * SIGN_WORDS]
+
+
+def has_every_spectrum(tables: Tables) -> bool:
+    """Whether `analyse` gives a frame's power even when the gate is shut."""
+    return len(tables.modes) > 0
