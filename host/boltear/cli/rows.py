@@ -27,10 +27,19 @@ def print_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], row_fo
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False)
+        value = _flat(value)
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return "'" + value  # a spreadsheet would run it as a formula
     return value
+
+
+def _flat(value: Any, separator: str = "; ") -> str:
+    """As text that a spreadsheet's user can read and split. For the structure, there are JSON lines."""
+    if isinstance(value, dict):
+        return separator.join(f"{key}: {_flat(each, ', ')}" for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return separator.join(_flat(each, ", ") for each in value)
+    return "" if value is None else str(value)
 
 
 def _print_table(rows: list[list[str]], columns: Sequence[str]) -> None:
