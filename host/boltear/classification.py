@@ -1,8 +1,11 @@
-"""`classify`: a verdict for each recording, by any method."""
+"""`classify`: a verdict for each recording, by any method, and for each joint that was tapped."""
 
-from collections.abc import Iterator
+import datetime
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from boltear.errors import BoltearError
 from boltear.learning.parallel import attempt_each
@@ -10,6 +13,9 @@ from boltear.methods import Verdict, method_named
 from boltear.model_file import ModelSource, load_model
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Files, find_recordings, open_recording
+
+if TYPE_CHECKING:
+    from boltear.methods.tap.sheet import Sheet
 
 NOT_ASSESSED = "not assessed"
 
@@ -19,6 +25,7 @@ class Classification:
     file: str
     verdict: Verdict
     error: str | None = None  # why the verdict is NOT_ASSESSED
+    folder: str | None = None  # that the file is in, as it was given. An array has none
 
 
 def classify(
@@ -36,11 +43,37 @@ def classify(
     model = load_model(model)
     judge = method_named(model.method).load_classifier(model)
 
-    def assess(path: Path) -> Verdict:
-        return judge(open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress))
+    def assess(item: Any) -> Verdict:
+        return judge(open_recording(item, rate_hz=rate_hz, channel=channel, progress=progress))
 
-    for path, result in attempt_each(assess, find_recordings(files, progress)):
+    for item, result in attempt_each(assess, find_recordings(files, progress)):
+        # An empty folder stays in the list, in place of its recordings.
+        folder = str(item if os.path.isdir(item) else item.parent) if isinstance(item, Path) else None
         if isinstance(result, BoltearError):
-            yield Classification(str(path), Verdict(NOT_ASSESSED, None), str(result))
+            yield Classification(str(item), Verdict(NOT_ASSESSED, None), str(result), folder)
         else:
-            yield Classification(str(path), result)
+            yield Classification(str(item), result, folder=folder)
+
+
+def inspection_sheet(
+    model: ModelSource,
+    results: Iterable[Classification],
+    *,
+    require: str | None = None,
+    inspector: str | None = None,
+    date: datetime.date | None = None,
+) -> "Sheet":
+    """Judge each joint from the results of `classify`. Recordings in one folder are spots of one joint.
+
+    A joint passes at the level `require`, or by default the tightest. The date is today's by default.
+    """
+    from boltear.methods.tap.joints import Spot
+    from boltear.methods.tap.sheet import Sheet
+
+    joints: dict[str, tuple[str, list[Spot]]] = {}
+    for result in results:
+        place = os.path.abspath(result.folder) if result.folder else result.file
+        name = Path(place).name if result.folder == os.curdir else result.folder or result.file
+        spots = joints.setdefault(place, (name, []))[1]
+        spots.append(Spot(result.file, result.verdict, result.error))
+    return Sheet.of(load_model(model), joints.values(), require, inspector, date or datetime.date.today())

@@ -4,10 +4,11 @@ from hypothesis import strategies as st
 
 from boltear.errors import BoltearError
 from boltear.methods.tap.levels import Levels, order_levels
+from boltear.progress import Progress
 
 
-def ordered(labels, loosest=None):
-    return order_levels(dict.fromkeys(labels, 0.1), loosest)
+def ordered(labels, *how):
+    return order_levels(dict.fromkeys(labels, 0.1), *how)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,11 @@ def ordered(labels, loosest=None):
         ("loose", "20Nm", "100Nm", "tight"),
         ("4 bolts loose", "1 bolt loose", "tight"),
         ("3-loose", "2-half", "1-tight"),
+        ("high-damage", "low-damage"),
+        ("severe damage", "moderate damage", "minor damage", "undamaged"),
+        ("very loose", "slightly loose", "tight"),
+        ("damage-30", "damage-10", "intact"),
+        ("low torque", "medium torque", "high torque"),
     ],
 )
 def test_names_give_the_order(names):
@@ -45,7 +51,31 @@ def test_target_reverses_numbers_that_count_looseness():
     assert ordered(["0deg", "45deg", "90deg"], "90deg").names == ("90deg", "45deg", "0deg")
 
 
-@pytest.mark.parametrize(("target", "message"), [("tight", "loosest level"), ("lose", "not a label")])
-def test_a_target_that_cannot_be_the_loosest_is_refused(target, message):
+@given(st.permutations(["loose", "snug", "tight", "10Nm"]))
+def test_an_order_given_by_the_user_always_wins(names):
+    assert ordered(sorted(names), None, names) == Levels(tuple(names), True)
+    assert ordered(names, names[0]).names[0] == names[0]
+    assert ordered(["loose", "tight"], "tight").names == ("tight", "loose")
+
+
+def test_only_a_guessed_order_is_told():
+    progress, notes = Progress(), []
+    progress.note = notes.append
+    ordered(["low-damage", "high-damage"], None, ["low-damage", "high-damage"], progress)
+    assert not notes
+    ordered(["low-damage", "high-damage"], None, None, progress)
+    assert "high-damage, low-damage, loosest first" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("target", "given", "message"),
+    [
+        ("lose", None, "not a label"),
+        (None, ["loose"], "once for each of 'loose', 'tight'"),
+        (None, ["loose", "tight", "tight"], "once for each"),
+        ("tight", ["loose", "tight"], "Leave one out"),
+    ],
+)
+def test_an_order_that_does_not_fit_the_labels_is_refused(target, given, message):
     with pytest.raises(BoltearError, match=message):
-        ordered(["loose", "tight"], target)
+        ordered(["loose", "tight"], target, given)

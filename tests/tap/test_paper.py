@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from scipy.interpolate import BSpline
+from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
-from boltear.methods.tap import paper_features as chain
 from boltear.methods.tap.folds import Origins
-from boltear.methods.tap.paper import Gaussian, PaperSeries, Svm, Vote, gain_ratio
+from boltear.methods.tap.paper import features as chain
+from boltear.methods.tap.paper.recipe import Gaussian, PaperSeries, Svm, Vote, calibration, gain_ratio
 
 
 @pytest.fixture
@@ -88,6 +89,17 @@ def test_the_series_takes_any_number_of_levels(levels, rng):
         n: rng.normal(level[:, None], 0.1, (len(level), w)) for n, w in (("entropy", 2), ("mfcc", 12))
     }
     taps = np.arange(len(level))
-    called, chances = PaperSeries.fit(features, Origins(level, taps % 3, taps), 0).predict(features)
+    called, chances = PaperSeries.fit(features, Origins(level, taps % 3, taps, taps, 0 * taps), 0).predict(
+        features
+    )
     assert called.tolist() == chances.argmax(axis=1).tolist() == level.tolist()
     assert chances.sum(axis=1) == pytest.approx(1)
+
+
+def test_calibration_recovers_true_odds_and_gains_nothing_from_repeated_taps(rng):
+    scores = rng.normal(size=4000)
+    truth = rng.random(4000) < expit(2 * scores)
+    assert calibration(scores, truth, np.arange(4000)) == pytest.approx(2, abs=0.15)
+    few, copies = np.arange(6), np.repeat(np.arange(6), 50)
+    once, often = (calibration(scores[taps], truth[taps], taps) for taps in (few, copies))
+    assert often == pytest.approx(once, abs=1e-3)

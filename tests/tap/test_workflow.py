@@ -1,5 +1,6 @@
 """Train, classify and evaluate through the public API, on synthetic taps."""
 
+import csv
 import json
 import shutil
 import subprocess
@@ -19,6 +20,8 @@ from boltear.errors import BoltearError
 from boltear.methods import tap
 from boltear.model_file import load_model
 from boltear.workflow import TrainOptions
+from command import boltear as run
+from tap_conditions import band_passed, changes
 
 LEVELS = ("loose", "partly-tight", "tight")
 
@@ -30,14 +33,19 @@ def demo(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def field(demo):
+    return boltear.train(demo / "train", "tap")
+
+
 @pytest.fixture(scope="module", params=["field", "paper"])
-def trained(request, demo):
-    return boltear.train(demo / "train", "tap", TrainOptions(request.param))
+def trained(request, demo, field):
+    return field if request.param == "field" else boltear.train(demo / "train", "tap", TrainOptions("paper"))
 
 
 @pytest.fixture(scope="module")
-def model(demo):
-    return boltear.train(demo / "train", "tap")[0]
+def model(field):
+    return field[0]
 
 
 @pytest.fixture
@@ -71,7 +79,7 @@ def test_joints_that_were_not_heard_get_their_level(trained, demo):
     assert ("random_split_tap_accuracy" in report.scores) == (model.recipe == "paper")
     for scores in report.scores, boltear.evaluate(model, demo / "test").scores:
         assert scores["recording_accuracy"] > 0.9
-        assert scores["loose_called_tighter"] == 0
+        assert scores["called_tighter"] == scores.get("changed_called_tighter", 0) == 0
 
 
 def test_held_out_verdicts_are_those_of_a_model_trained_without_the_joint(trained, demo, tmp_path):
@@ -80,7 +88,7 @@ def test_held_out_verdicts_are_those_of_a_model_trained_without_the_joint(traine
     without = boltear.train(tmp_path / "others", "tap", TrainOptions(model.recipe))[0]
     sheet = report.sections[-2].parts[0].rows
     for row in boltear.classify(without, (demo / "train").glob("*/joint-2")):
-        (reported,) = [each[3:5] for each in sheet if row.file.endswith(each[0])]
+        (reported,) = [[each[3], each[5]] for each in sheet if row.file.endswith(each[0])]
         assert reported == [row.verdict.label, pytest.approx(row.verdict.confidence, abs=0.002)]
 
 
@@ -104,11 +112,44 @@ def test_unrelated_impacts_are_unsure(trained, judge):
     assert "nothing in training" in verdict.details["doubt"]
 
 
-@pytest.mark.parametrize(("loose_taps", "doubt"), [(5, "the taps disagree"), (2, "it may be loose")])
-def test_loose_taps_keep_a_joint_from_passing(model, judge, loose_taps, doubt):
-    verdict = judge(model, np.append(tapping(1)[0], tapping(0, taps=loose_taps)[0]))
-    assert (verdict.label, verdict.details["likeliest"]) == ("unsure", "tight")
-    assert verdict.details["doubt"].startswith(doubt)
+def test_confidence_stays_below_certainty_with_four_joints(trained, judge):
+    assert 0.7 < judge(trained[0], tapping(1)[0]).confidence <= round(5 / 6, 3)
+
+
+def test_two_taps_can_fail_a_joint_but_not_pass_it(trained, judge):
+    verdict = judge(trained[0], tapping(1, taps=2)[0])
+    assert (verdict.label, verdict.details["at_least"]) == ("unsure", None)
+    assert "fewer than 3" in verdict.details["doubt"]
+    assert judge(trained[0], tapping(0, taps=2)[0]).label == "loose"
+
+
+def test_no_change_of_day_phone_or_room_makes_a_joint_tighter(model):
+    classify, channels = tap.load_classifier(model), tapping(0.5, taps=3)[0][None]
+    verdicts = {}
+    for name, change in changes(None).items():
+        signal, rate_hz = change(channels)
+        verdicts[name] = classify(boltear.open_recording(signal, rate_hz=rate_hz))
+    assert "tight" not in [verdict.details["at_least"] for verdict in verdicts.values()]
+    assert {verdict.label for verdict in verdicts.values()} == {"partly-tight", "unsure"}
+    for name in "modes -0.5%", "modes +0.5%", "modes +2.0%", "MP3", "16 kHz", "dull, from 2 kHz":
+        assert verdicts[name].label == "partly-tight"
+
+
+def test_a_tight_joint_in_noise_or_on_other_equipment_is_unsure_and_not_loose(model, judge):
+    signal = tapping(1)[0]
+    noisy = judge(model, signal + np.random.default_rng(0).normal(0, 0.01, len(signal)))
+    muffled = judge(model, band_passed(signal, 50, 1500, 3))
+    assert (noisy.label, muffled.label) == ("unsure", "unsure")
+    assert "hammer sounds unlike" in muffled.details["doubt"]
+
+
+def test_a_few_loose_taps_keep_a_joint_from_passing(trained, judge):
+    verdict = judge(trained[0], np.append(tapping(1)[0], tapping(0, taps=2)[0]))
+    assert (verdict.label, verdict.details["likeliest"], verdict.details["at_least"]) == (
+        "unsure",
+        "tight",
+        None,
+    )
 
 
 def test_taps_that_are_cut_short_have_no_say(model, judge):
@@ -127,6 +168,7 @@ def test_a_model_trained_on_quick_taps_listens_for_less(tmp_path):
     assert report.verdict[0].startswith("On held-out taps")
     assert report.scores["recordings"] == 2
     assert "may flatter" in report.verdict[-1]
+    assert model.settings["joints_a_level"] == 1
 
 
 def test_refused_files_stay_on_the_sheet(model, tmp_path):
@@ -141,7 +183,9 @@ def test_refused_files_stay_on_the_sheet(model, tmp_path):
 
 
 def test_labels_without_an_order_or_joints_train_and_say_so(demo, tmp_path):
-    model, report = boltear.train(copy(demo, tmp_path, dict(zip(LEVELS, "cab", strict=True))), "tap")
+    model, report = boltear.train(
+        copy(demo, tmp_path, dict(zip(LEVELS, "cab", strict=True)), "*/*-1.wav"), "tap"
+    )
     assert (model.labels, model.settings["loosest_first"]) == (("c", "a", "b"), False)
     assert report.verdict[0].startswith("On held-out recordings")
     assert "--target" in report.verdict[1]
@@ -184,11 +228,50 @@ def test_the_report_page_has_its_plots_and_tables(trained, tmp_path):
         assert heading in page
 
 
-def test_an_incomplete_or_foreign_model_is_refused(model):
-    with pytest.raises(BoltearError, match="lacks"):
-        tap.load_classifier(replace(model, arrays={}))
-    with pytest.raises(BoltearError, match="Another version"):
-        tap.load_classifier(replace(model, settings={**model.settings, "tap_format": 99}))
+def test_an_edited_model_gets_one_clear_error(trained):
+    model = trained[0]
+    edits = [
+        replace(model, arrays={}),
+        replace(model, recipe="other"),
+        replace(model, labels=model.labels[:2]),
+        replace(model, labels=(*model.labels, "more")),
+        *(replace(model, settings=model.settings | {key: [None]}) for key in model.settings),
+    ]
+    for name, array in model.arrays.items():
+        for spoilt in np.resize(array, array.size + 1), array * np.nan:
+            edits.append(replace(model, arrays=model.arrays | {name: spoilt}))
+    for edited in edits:
+        with pytest.raises(BoltearError, match="tap model is damaged"):
+            tap.load_classifier(edited)
+    with pytest.raises(BoltearError, match="Upgrade boltear"):
+        tap.load_classifier(replace(model, settings=model.settings | {"tap_format": 99}))
+
+
+def test_the_command_judges_joints_and_writes_a_sheet_and_flat_csv(model, demo, tmp_path):
+    model.save(tmp_path / "model")
+    for joint, level in ("<north>", "tight"), ("south", "partly-tight"):
+        shutil.copytree(demo / "test" / level / "joint-5", tmp_path / joint)
+    (tmp_path / "east").mkdir()
+    command = "classify", "model", "east", "<north>", "south"
+    sheet = "--report", "sheet.html", "--inspector", "<b>Q & A", "--date", "2026-03-04"
+    done = run(*command, *sheet, "--format", "csv", cwd=tmp_path, status=1)
+    table = list(csv.DictReader(done.stdout.splitlines()))
+    assert [row["joint_result"] for row in table] == ["check by wrench", "pass", "pass", "fail", "fail"]
+    assert (table[1]["taps"], table[1]["tap_labels"]) == ("tight: 6", "; ".join(["tight"] * 6))
+    assert not set("[{") & set(done.stdout)
+    page = (tmp_path / "sheet.html").read_text(encoding="utf-8")
+    for fact in (
+        "2026-03-04",
+        "&lt;b&gt;Q &amp; A",
+        "&lt;north&gt;",
+        model.digest,
+        "1 pass, 1 fail, 1 to check",
+    ):
+        assert fact in page
+    assert page.count(' s">') == 24  # a box for each tap
+    done = run("classify", "model", "south", "--joints", "--require", "partly-tight", cwd=tmp_path)
+    assert done.stdout.splitlines()[1].split()[:3] == ["south", "pass", "partly-tight"]
+    assert "not a report" in run(*command, "--report", "model", cwd=tmp_path, status=1).stderr
 
 
 def test_classifying_needs_no_training_library(trained, demo, tmp_path):

@@ -10,6 +10,7 @@ RATE_HZ = 48_000
 TIGHTNESS = {"loose": 0.0, "partly-tight": 0.5, "tight": 1.0}
 
 _MODES_HZ = np.array([620, 910, 1340, 1780, 2290, 2760, 3420, 3980, 4650, 5480, 6300, 8100])
+_RISES = np.array([1, 1, 1, 1, 1, 10, 1, 10, 1, 10, 1, 1]) / 100  # when tight: most for modes of the contact
 _RING_S = 0.6
 
 
@@ -22,7 +23,7 @@ def tap(modes_hz: np.ndarray, tightness: float, rng: np.random.Generator) -> np.
     """One blow, with a peak of 1. From tightness 0 to 1, modes rise and ring longer, and rattle dies out."""
     time_s = np.arange(round(_RING_S * RATE_HZ), dtype=np.float32) / RATE_HZ
     decay_s = 0.02 * 5**tightness * np.sqrt(2000 / modes_hz) * rng.lognormal(0, 0.1, len(modes_hz))
-    phase = np.outer(2 * np.pi * modes_hz * (1 + 0.01 * tightness), time_s).astype(np.float32)
+    phase = np.outer(2 * np.pi * modes_hz * (1 + _RISES * tightness), time_s).astype(np.float32)
     modes = np.sin(phase) * np.exp(-time_s / decay_s[:, None].astype(np.float32))
     noise = rng.standard_normal(len(time_s))
     strike, rattle = 2 * np.exp(-time_s / 0.002), (1 - tightness) ** 2 * np.exp(-time_s / 0.03)

@@ -41,4 +41,4 @@ def describe(model: "Model") -> dict[str, Any]:
     from boltear.methods.tap.classifier import Classifier
 
     classifier = Classifier.from_model(model)
-    return {**model.settings, "steps": classifier.series.describe(model.labels)}
+    return {**model.settings, "steps": classifier.recipe.describe(model.labels)}

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from boltear.methods.tap.spectra import RATE_HZ, TOP_HZ, band_means, decibels, power_spectra, smoothed
+from boltear.methods.tap.spectra import (
+    RATE_HZ,
+    TOP_HZ,
+    band_means,
+    decibels,
+    power_spectra,
+    smoothed,
+    unit_rows,
+)
 
 _FRAME, _HOP = 128, 32  # 8 ms, every 2 ms
 _BLOCK_FRAMES = 4096
@@ -14,10 +22,10 @@ _FLOOR = 1e-9  # of the loudest frame: keeps digital silence finite
 _RISE_DB = 8.0  # over the moments before, in half of the bands
 _CLEAN_RISE_DB = 20.0
 _LIMITER_SWELL_DB = 9.0  # a phone's limiter squashes the strike, then lets the ring grow this much
-_FADE_DB = 3.0
 _BACKGROUND_DB = 30.0  # this far below a strike, what wavers is the background
-_SMOOTH_FALL_DB = 3.5  # from one 40 ms to the next
+_WAVER_DB = 3.5  # a smooth fall changes by less from one 40 ms to the next
 _ALIKE = 0.5  # correlation of fine spectra: about 0.85 between taps, and 0.2 between syllables
+_PEERS = 2  # among many syllables, a pair may match by chance
 _QUIETEST_DB = 15.0  # below the recording's firm taps
 _BOUNCE_S = 0.15  # an impact this soon after a tap is the hammer bouncing
 _LATE_BOUNCE_S, _WEAKER_DB = 0.3, 6.0  # a slower bounce is told by being weaker
@@ -79,32 +87,47 @@ def _sudden_rises(bands: np.ndarray) -> np.ndarray:
 
 
 def _impacts(signal: np.ndarray, bands: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """The rises that are blows: those that ring or repeat, or failing that, clean strikes."""
-    first_db = _level_db(bands, frames, 0, 0.02)
-    later_db = np.array([_level_db(bands, frames, s, s + 0.04) for s in np.arange(0.02, 0.5, 0.04)])
-    rise_db = np.median(first_db - _level_db(bands, frames, -0.06, -0.02), axis=1)
-    swell_db = np.median(later_db[:3].max(axis=0) - first_db, axis=1)
-    fade_db = np.median(first_db - later_db.min(axis=0), axis=1)
-    plausible = (rise_db > _RISE_DB) & (swell_db < _LIMITER_SWELL_DB) & (fade_db > _FADE_DB)
-    # Whatever is there when the recording starts seems to rise. A tap outlasts that click, then dies.
-    dies_slowly = (fade_db > _CLEAN_RISE_DB) & (swell_db > -_CLEAN_RISE_DB)
-    plausible &= (frames * _HOP > _LEAD + _FRAME) | dies_slowly
-    step_db = np.median(_level_db(bands, frames, 0, 0.008) - _level_db(bands, frames, -0.014, -0.006), axis=1)
-    # After a consonant's burst comes a vowel. After a blow, the level only falls.
-    audible_db = np.maximum(later_db[:5], first_db - _BACKGROUND_DB)
-    regrowth_db = np.median((audible_db - np.minimum.accumulate(audible_db)).max(axis=0), axis=1)
-    clean = (np.minimum(rise_db, step_db) > _CLEAN_RISE_DB) & (swell_db < 0) & (regrowth_db < _FADE_DB)
-    clean &= fade_db > 2 * _FADE_DB
-    # Clipping flattens the strike and scrambles the spectrum, but leaves a long fall that bands share.
-    falls_db = -np.diff(later_db[2:], axis=0)
-    rings = (rise_db > 2 * _RISE_DB) & (np.abs(falls_db).mean(axis=(0, 2)) < _SMOOTH_FALL_DB)
-    rings &= np.median(falls_db.sum(axis=0), axis=1) > 2 * _FADE_DB
-    frames, clean, rings = frames[plausible], clean[plausible], rings[plausible]
-    # Among many syllables, a pair may match by chance.
-    repeats = _peers(signal, frames * _HOP) >= np.where(clean | (len(frames) <= 3), 1, 2)
+    """The rises that are blows: those that ring down or repeat, or failing that, clean strikes."""
+    frames = frames[_peaks_at_once(bands, frames)]
+    rings, clean = _rings_down(bands, frames), _strikes_cleanly(bands, frames)
+    repeats = _peers(signal, frames * _HOP) >= _PEERS
     # Among taps that repeat, a dull one-off is a knock. But a rattling joint may never sound the same twice.
     mostly_repeats = repeats.sum() > (clean & ~repeats).sum()
     return frames[rings | repeats if mostly_repeats else rings | repeats | clean]
+
+
+def _peaks_at_once(bands: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    first_db, later_db = _course_db(bands, frames)
+    swell_db = np.median(later_db[:3].max(axis=0) - first_db, axis=1)
+    # Whatever is there when the recording starts seems to rise. A tap outlasts that click, then dies.
+    fade_db = np.median(first_db - later_db.min(axis=0), axis=1)
+    dies_slowly = (fade_db > _CLEAN_RISE_DB) & (swell_db > -_CLEAN_RISE_DB)
+    return (swell_db < _LIMITER_SWELL_DB) & ((frames * _HOP > _LEAD + _FRAME) | dies_slowly)
+
+
+def _rings_down(bands: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Clipping flattens the strike and scrambles the spectrum, but leaves a long fall that bands share."""
+    first_db, later_db = _course_db(bands, frames)
+    rise_db = np.median(first_db - _level_db(bands, frames, -0.06, -0.02), axis=1)
+    falls_db = -np.diff(later_db[2:], axis=0)
+    smooth = np.abs(falls_db).mean(axis=(0, 2)) < _WAVER_DB
+    return (rise_db > 2 * _RISE_DB) & smooth & (np.median(falls_db.sum(axis=0), axis=1) > _WEAKER_DB)
+
+
+def _strikes_cleanly(bands: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """After a consonant's burst comes a vowel. After a blow, the level only falls."""
+    first_db, later_db = _course_db(bands, frames)
+    step_db = np.median(_level_db(bands, frames, 0, 0.008) - _level_db(bands, frames, -0.014, -0.006), axis=1)
+    audible_db = np.maximum([first_db, *later_db[:5]], first_db - _BACKGROUND_DB)
+    regrowth_db = np.median((audible_db - np.minimum.accumulate(audible_db)).max(axis=0), axis=1)
+    fade_db = np.median(first_db - later_db.min(axis=0), axis=1)
+    return (step_db > _CLEAN_RISE_DB) & (regrowth_db < _WAVER_DB) & (fade_db > _WEAKER_DB)
+
+
+def _course_db(bands: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By rise and band, the level of the first 20 ms. Then the same for each 40 ms up to half a second."""
+    later_db = [_level_db(bands, frames, start_s, start_s + 0.04) for start_s in np.arange(0.02, 0.5, 0.04)]
+    return _level_db(bands, frames, 0, 0.02), np.array(later_db)
 
 
 def _peers(signal: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -112,7 +135,7 @@ def _peers(signal: np.ndarray, starts: np.ndarray) -> np.ndarray:
     length = RATE_HZ // 10
     level_db = decibels(power_spectra(sliding_window_view(signal, length)[starts], 2048))
     lines = band_means(level_db - smoothed(level_db, 500), np.arange(_BAND_EDGES_HZ[1], TOP_HZ, 16))
-    lines /= np.linalg.norm(lines, axis=1, keepdims=True) + 1e-9
+    lines = unit_rows(lines)
     apart = np.abs(starts[:, None] - starts) > 2 * length
     return ((lines @ lines.T > _ALIKE) & apart).sum(axis=1)
 

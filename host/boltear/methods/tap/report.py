@@ -2,33 +2,32 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boltear.methods.tap import paper_features, scoring
-from boltear.methods.tap.classifier import UNSURE, Classifier
-from boltear.methods.tap.field import FieldSeries
-from boltear.methods.tap.field_features import LINE_HZ
+from boltear.errors import some_of
+from boltear.methods.tap import held_out
+from boltear.methods.tap.classifier import Classifier
+from boltear.methods.tap.field.recipe import FieldRecipe
 from boltear.methods.tap.folds import Unit
+from boltear.methods.tap.held_out import Outcome
 from boltear.methods.tap.levels import Levels
-from boltear.methods.tap.scoring import Outcome
+from boltear.methods.tap.paper import features as paper_features
+from boltear.methods.tap.reading import UNSURE
 from boltear.methods.tap.spectra import RATE_HZ
 from boltear.report import Plot, Report, Section, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHIFT_PER_C = 1.25e-4  # steel's modulus falls by about 0.025% a degree, and its modes by half of that
-_WEATHER_C = 40
 _MOST_WAVEFORMS = 9
 _CURVE_RECORDINGS = 4  # of each level
 _CURVE_S = np.linspace(0, 0.4, 200)
 _FEATURE_TEXT = {
-    "field": "Each question weighs seven cues. A weight is what the cue was worth on held-out training taps; "
-    "0 means that it was dropped. Balance is the level in each band, sharpness how far lines stand out, "
-    "attack and damping how each band falls early and late, line pattern which modes ring, and line shift "
-    "how far the modes have risen.",
+    "field": "Each question weighs several cues, by how well each told the levels apart on held-out joints. "
+    "A weight of 0 means that the cue was dropped. docs/tap.md says what each measures.",
     "paper": "At each question a Gaussian discriminant (GDA) on CEE and CEEM and an SVM on the MFCCs of "
     "highest gain ratio vote, weighted by their accuracy on held-out training taps.",
 }
@@ -37,54 +36,59 @@ _FEATURE_TEXT = {
 def training_report(
     classifier: Classifier,
     outcomes: Sequence[Outcome],
+    changed: Sequence[Outcome],
     unit: Unit,
-    joints_named: bool,
     paper_accuracy: float | None,
-    lines: Section,
 ) -> Report:
-    scores = scoring.score(outcomes, classifier.levels)
-    unit = "recording" if unit == "joint" and not joints_named else unit
-    verdict = _findings(f"On held-out {unit}s", len(outcomes), scores, classifier.levels)
+    levels = classifier.levels
+    scores = held_out.score(outcomes, levels)
+    verdict = _findings(f"On held-out {unit}s", len(outcomes), scores, levels)
+    if changed:
+        copies = held_out.score(changed, levels)
+        scores["changed_recording_accuracy"] = copies["recording_accuracy"]
+        sentence = (
+            f"Of {len(changed)} copies changed as by temperature, another phone or a room, "
+            f"{copies['recording_accuracy']:.1%} were right and {copies['unsure_rate']:.1%} unsure."
+        )
+        if levels.loosest_first:
+            scores["changed_called_tighter"] = copies["called_tighter"]
+            sentence += f" Called tighter than they are: {copies['called_tighter']}."
+        verdict.append(sentence)
+    if isinstance(classifier.recipe, FieldRecipe):
+        verdict += [
+            f"No joint will be passed as {following}: nothing that holds across {unit}s, temperatures and "
+            f"phones shows it to be tighter than {this}. Train on more joints, or check those by wrench."
+            for question, (this, following) in zip(
+                classifier.recipe.questions, pairwise(levels.names), strict=True
+            )
+            if not question.can_pass
+        ]
     if unit != "joint":
         verdict.append(
             f"These scores may flatter the model: it could hear other {unit}s of the joint under test. For a "
             "fair score, record each level on several joints, as DATA/<level>/<joint>/<file>."
         )
-    if isinstance(classifier.series, FieldSeries):
-        verdict += [
-            f"Telling {classifier.levels.names[level]} from tighter levels rests most on a {shift:.2%} "
-            f"rise of the modes. Steel that is about {shift / _SHIFT_PER_C:.0f} °C colder rises as much, so "
-            "inspect at the training temperature, or train across temperatures."
-            for level, shift in classifier.series.deciding_shifts().items()
-            if shift < _WEATHER_C * _SHIFT_PER_C
-        ]
     if paper_accuracy is not None:
         scores["random_split_tap_accuracy"] = paper_accuracy
         verdict.append(
             f"The paper's random 70/30 split gives {paper_accuracy:.1%} of taps, because it trains and tests "
             "on the same recordings."
         )
-    sections = [*_sections(classifier, outcomes, "Held-out "), lines]
-    return Report(f"Tap test: training, {classifier.recipe} recipe", verdict, scores, sections)
+    caption = "The mean ring of each level. Look for modes that move or appear as the joint gets tighter."
+    modes = Section("Modes", [Plot(caption, partial(_draw_modes, *classifier.recipe.spectra(), levels))])
+    sections = [*_sections(classifier, outcomes, "Held-out "), modes]
+    return Report(f"Tap test: training, {classifier.recipe_name} recipe", verdict, scores, sections)
 
 
 def evaluation_report(classifier: Classifier, outcomes: Sequence[Outcome], heard: Sequence[str]) -> Report:
-    scores = scoring.score(outcomes, classifier.levels)
+    scores = held_out.score(outcomes, classifier.levels)
     verdict = _findings("On these recordings", len(outcomes), scores, classifier.levels)
     if refused := sum(not outcome.tap_labels for outcome in outcomes):
         verdict.append(f"Not assessed, and counted as unsure: {refused} of the recordings.")
     if heard:
-        verdict.append(
-            f"The model was trained on joints named {', '.join(heard)}, which flatters its scores."
-        )
-    title = f"Tap test: evaluation, {classifier.recipe} recipe"
+        verdict.append(f"The model was trained on joints named {some_of(heard)}, which flatters its scores.")
+    title = f"Tap test: evaluation, {classifier.recipe_name} recipe"
     return Report(title, verdict, scores, _sections(classifier, outcomes, ""))
-
-
-def line_section(lines: np.ndarray, level: np.ndarray, levels: Levels) -> Section:
-    means = [lines[level == index].mean(axis=0) for index in range(len(levels.names))]
-    caption = "The mean ring of each level. Tighter joints tend to have sharper lines, slightly higher."
-    return Section("Modes", [Plot(caption, partial(_draw_lines, means, levels))])
 
 
 def _findings(scope: str, verdicts: int, scores: dict[str, float], levels: Levels) -> list[str]:
@@ -95,20 +99,20 @@ def _findings(scope: str, verdicts: int, scores: dict[str, float], levels: Level
     ]
     if levels.loosest_first:
         sentences.append(
-            f"From loosest to tightest, the levels are {', '.join(levels.names)}. Recordings of "
-            f"{levels.names[0]} that were passed as tighter: {scores['loose_called_tighter']}."
+            f"From loosest to tightest, the levels are {', '.join(levels.names)}. Recordings "
+            f"called tighter than they are: {scores['called_tighter']}."
         )
     else:
         sentences.append(
-            "The labels do not say which level is loose, so doubt about any level makes a verdict unsure. "
-            "Put the torque in each folder's name, or name the loosest with --target."
+            "The labels do not say which level is loose, so no joint can be passed. Put the torque in "
+            "each folder's name, give the order with --level, or name the loosest with --target."
         )
     return sentences
 
 
 def _sections(classifier: Classifier, outcomes: Sequence[Outcome], prefix: str) -> list[Section]:
     levels = classifier.levels
-    steps = classifier.series.describe(levels.names)
+    steps = classifier.recipe.describe(levels.names)
     tapped = [outcome for outcome in outcomes if outcome.tap_labels]
     shown = _worth_showing(tapped)
     waveforms = Plot(
@@ -122,30 +126,54 @@ def _sections(classifier: Classifier, outcomes: Sequence[Outcome], prefix: str) 
         partial(_draw_curves, tapped, levels),
     )
     calibration = Table(
-        ["confidence", "recordings", "mean", "likeliest was right"], scoring.reliability(outcomes)
+        ["confidence", "recordings", "mean", "likeliest was right"], held_out.reliability(outcomes)
     )
     return [
-        scoring.recording_confusion(outcomes, levels).section(
+        held_out.recording_confusion(outcomes, levels).section(
             f"{prefix}verdicts".capitalize(), "One verdict for each recording."
         ),
-        scoring.tap_confusion(outcomes, levels).section(f"{prefix}taps".capitalize(), "Each tap on its own."),
-        Section("Confidence", ["Where confidence is honest, the last two columns are close.", calibration]),
+        held_out.tap_confusion(outcomes, levels).section(
+            f"{prefix}taps".capitalize(), "Each tap on its own."
+        ),
+        Section(
+            "Confidence",
+            [
+                "Confidence allows for how few joints were trained on, so it is often the lower of the two.",
+                calibration,
+            ],
+        ),
         Section("Taps found", [waveforms]),
         Section("Cumulative energy entropy (CEE)", [curves]),
         Section(
             "Selected features",
-            [_FEATURE_TEXT[classifier.recipe], Table(list(steps[0]), [list(s.values()) for s in steps])],
+            [_FEATURE_TEXT[classifier.recipe_name], Table(list(steps[0]), [list(s.values()) for s in steps])],
         ),
         Section("Recordings", [_sheet(outcomes)]),
     ]
 
 
 def _sheet(outcomes: Sequence[Outcome]) -> Table:
-    columns = ["recording", "joint", "label", "verdict", "confidence", "taps", "taps right", "doubt"]
+    columns = [
+        "recording",
+        "joint",
+        "label",
+        "verdict",
+        "at least",
+        "confidence",
+        "taps",
+        "taps right",
+        "doubt",
+    ]
     rows = []
     for outcome in outcomes:
         example, verdict, taps = outcome.example, outcome.verdict, outcome.tap_labels
-        names = example.recording.path.name, example.group, example.label, verdict.label
+        names = (
+            example.recording.path.name,
+            example.group,
+            example.label,
+            verdict.label,
+            verdict.details["at_least"],
+        )
         rows.append(
             [*names, verdict.confidence, len(taps), taps.count(example.label), verdict.details["doubt"]]
         )
@@ -207,9 +235,9 @@ def _draw_curves(outcomes: Sequence[Outcome], levels: Levels, figure: "Figure") 
     _legend(figure, present, levels)
 
 
-def _draw_lines(means: Sequence[np.ndarray], levels: Levels, figure: "Figure") -> None:
+def _draw_modes(hz: np.ndarray, means: np.ndarray, levels: Levels, figure: "Figure") -> None:
     axes = figure.subplots()
     for label, mean in zip(levels.names, means, strict=True):
-        axes.plot(LINE_HZ, mean, color=_colour(label, levels), linewidth=0.8)
+        axes.plot(hz, mean, color=_colour(label, levels), linewidth=0.8)
     axes.set(xlabel="frequency (Hz)", ylabel="height over the surroundings")
     _legend(figure, levels.names, levels)

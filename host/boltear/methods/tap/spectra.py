@@ -1,8 +1,9 @@
 """Power spectra of stretches of taps, and the two views of them: broad bands, and lines."""
 
 import numpy as np
+import scipy
 
-RATE_HZ = 16_000
+RATE_HZ = 16_000  # the lowest that the tap test takes
 TOP_HZ = 7_200  # resamplers roll off above this
 _FLOOR = 1e-10  # of a spectrum's peak: keeps the logarithm of digital silence finite
 
@@ -23,9 +24,12 @@ def band_means(spectra: np.ndarray, edges_hz: np.ndarray) -> np.ndarray:
 def smoothed(spectra: np.ndarray, width_hz: float) -> np.ndarray:
     """The moving mean along each row."""
     reach = max(round(width_hz * (spectra.shape[1] - 1) / RATE_HZ), 1)
-    total = np.pad(spectra, ((0, 0), (reach + 1, reach)), "reflect").cumsum(axis=1)
-    return (total[:, 2 * reach + 1 :] - total[:, : -2 * reach - 1]) / (2 * reach + 1)
+    return scipy.ndimage.uniform_filter1d(spectra, 2 * reach + 1, mode="mirror")
 
 
 def decibels(power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(power)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9)

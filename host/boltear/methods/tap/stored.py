@@ -14,6 +14,6 @@ def to_arrays(prefix: str, part: Any) -> dict[str, np.ndarray]:
 
 
 def from_arrays(prefix: str, kind: type[Part], arrays: Mapping[str, np.ndarray]) -> Part:
-    """Indexing with () turns an array of no dimensions back into a number, and leaves others as they are."""
     dataclass: Any = kind
-    return kind(*(arrays[f"{prefix}_{field.name}"][()] for field in fields(dataclass)))
+    stored = [(field.type, arrays[f"{prefix}_{field.name}"]) for field in fields(dataclass)]
+    return kind(*(array.item() if wanted is float else array for wanted, array in stored))

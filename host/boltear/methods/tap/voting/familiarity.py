@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from boltear.methods.tap.folds import Origins
-from boltear.methods.tap.modes import Modes
 from boltear.methods.tap.taps import Features, rows
+from boltear.methods.tap.voting.modes import Modes
 
 _GROUPS = ("balance", "sharpness", "attack", "damping", "ring time")
 _LEAST_SD_DB = 1.0  # so that near copies in training do not make every new tap strange

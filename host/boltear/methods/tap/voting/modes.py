@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from boltear.methods.tap.field_features import LINE_HZ
+from boltear.methods.tap.spectra import unit_rows
+from boltear.methods.tap.voting.profiles import LINE_HZ
 
 SHIFTS = np.linspace(-0.008, 0.008, 161)  # relative changes in frequency
 
@@ -16,13 +17,9 @@ class Modes:
 
     def compare(self, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each tap, the shift that fits best, and the correlation at that shift."""
-        match = _unit_rows(lines) @ self._shifted.T
+        match = unit_rows(lines) @ self._shifted.T
         return SHIFTS[match.argmax(axis=1)], match.max(axis=1)
 
     @cached_property
     def _shifted(self) -> np.ndarray:
-        return _unit_rows(np.interp(LINE_HZ / (1 + SHIFTS[:, None]), LINE_HZ, self.lines).astype(np.float32))
-
-
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+        return unit_rows(np.interp(LINE_HZ / (1 + SHIFTS[:, None]), LINE_HZ, self.lines).astype(np.float32))

@@ -1,23 +1,23 @@
-"""How verdicts compare with the labels of their recordings."""
+"""Verdicts on joints that a model has not heard, and how they compare with the labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from boltear.learning.confusion import Confusion
 from boltear.methods import Verdict
-from boltear.methods.tap.classifier import UNSURE
+from boltear.methods.tap.folds import Unit, members
 from boltear.methods.tap.levels import Levels
-
-if TYPE_CHECKING:
-    from boltear.recordings import Example
+from boltear.methods.tap.reading import UNSURE
+from boltear.methods.tap.table import TapTable
+from boltear.progress import Progress
+from boltear.recordings import Example
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    example: "Example"
+    example: Example
     verdict: Verdict
 
     @property
@@ -29,6 +29,22 @@ class Outcome:
         return np.array([tap["time_s"] for tap in self.verdict.details["taps"]])
 
 
+def held_out_outcomes(table: TapTable, progress: Progress) -> tuple[Unit, list[Outcome], list[Outcome]]:
+    """What was held out, the outcomes of the recordings, and those of their changed copies."""
+    origins = table.origins
+    unit, folds = origins.held_out(table.options.seed, usable=table.clear, least_taps=2)
+    recorded: list[Outcome] = []
+    changed: list[Outcome] = []
+    for done, held in enumerate(folds):
+        progress.step(f"Holding out {unit}s", done, len(folds))
+        classifier = table.fit(~held)
+        for take in members(origins.recording[held], origins.copy[held]):
+            rows = np.flatnonzero(held)[take]
+            outcome = Outcome(table.examples[origins.recording[rows[0]]], table.judge(classifier, rows))
+            (changed if origins.copy[rows[0]] else recorded).append(outcome)
+    return unit, recorded, changed
+
+
 def score(outcomes: Sequence[Outcome], levels: Levels) -> dict[str, float]:
     """An unsure tap or verdict is never counted as right."""
     truth, called = _tap_pairs(outcomes)
@@ -36,9 +52,8 @@ def score(outcomes: Sequence[Outcome], levels: Levels) -> dict[str, float]:
     verdicts = np.array([outcome.verdict.label for outcome in outcomes])
     likeliest = np.array([outcome.verdict.details["likeliest"] for outcome in outcomes])
     scores = {
-        "recordings": len(
-            {outcome.example for outcome in outcomes}
-        ),  # held-out taps give each several verdicts
+        # Held-out taps give each recording several verdicts.
+        "recordings": len({outcome.example for outcome in outcomes}),
         "taps": len(truth),
         "tap_accuracy": _share(truth == called),
         "recording_accuracy": _share(verdicts == labels),
@@ -54,7 +69,15 @@ def score(outcomes: Sequence[Outcome], levels: Levels) -> dict[str, float]:
         scores["loose_called_tighter"] = int(
             ((labels == loosest) & np.isin(verdicts, levels.names[1:])).sum()
         )
+        scores["called_tighter"] = sum(_too_tight(outcome, levels) for outcome in outcomes)
     return scores
+
+
+def _too_tight(outcome: Outcome, levels: Levels) -> bool:
+    """An unsure verdict's "at least" is a claim too."""
+    return (
+        outcome.verdict.details["at_least"] in levels.names[levels.names.index(outcome.example.label) + 1 :]
+    )
 
 
 def tap_confusion(outcomes: Sequence[Outcome], levels: Levels) -> Confusion:

@@ -1,4 +1,4 @@
-"""What the field recipe measures of a tap: ratios and frequencies that follow from contact in the joint.
+"""The shape of a tap's sound: ratios and frequencies that follow from contact in the joint.
 
 A loose joint rubs and rattles, which damps its modes and fills the gaps between them. More preload stiffens
 the contact, which raises the modes.

@@ -1,19 +1,24 @@
 """The paper's classifier: from the tightest level down, a Gaussian discriminant and an SVM vote."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy
 
 from boltear.methods.tap import stored
-from boltear.methods.tap.folds import Origins, in_series, logistic_weights, sigmoid
-from boltear.methods.tap.taps import Features
+from boltear.methods.tap.folds import Origins
+from boltear.methods.tap.paper import features as chain
+from boltear.methods.tap.reading import in_series
+from boltear.methods.tap.taps import Features, Sound
 
 KEPT_MFCCS = 10
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)  # the paper reports its best accuracy for gamma up to 2.16
 _GAIN_BINS = 10
 _LEAST_SHARPNESS = 0.05  # calibration may flatten the vote, but not undo it
+_PRIOR_SD = 3.0  # of that sharpness: a few recordings cannot justify certainty, however well they separate
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +30,15 @@ class Gaussian:
 
     @classmethod
     def fit(cls, values: np.ndarray, truth: np.ndarray) -> Self:
-        means = np.array([values[~truth].mean(axis=0), values[truth].mean(axis=0)])
-        residuals = values - means[truth.astype(int)]
-        direction = np.linalg.pinv(residuals.T @ residuals / len(values)) @ (means[1] - means[0])
-        return cls(direction, float(means.mean(axis=0) @ direction - np.log(truth.sum() / (~truth).sum())))
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Only one sample available")
+            fitted = LinearDiscriminantAnalysis("lsqr").fit(values, truth)
+        return cls(fitted.coef_[0], -float(fitted.intercept_[0]))
 
     def probability(self, values: np.ndarray) -> np.ndarray:
-        return sigmoid(values @ self.direction - self.offset)
+        return scipy.special.expit(values @ self.direction - self.offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,7 @@ class Svm:
         )
 
     def probability(self, values: np.ndarray) -> np.ndarray:
-        return sigmoid(2 * self.margin(values))
+        return scipy.special.expit(2 * self.margin(values))
 
 
 def gain_ratio(values: np.ndarray, truth: np.ndarray) -> float:
@@ -75,8 +82,21 @@ def gain_ratio(values: np.ndarray, truth: np.ndarray) -> float:
 
 
 def _entropy(counts: np.ndarray) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(-shares @ np.log2(shares))
+    return float(scipy.special.entr(counts / counts.sum()).sum())
+
+
+def calibration(scores: np.ndarray, truth: np.ndarray, recording: np.ndarray) -> float:
+    """The factor that turns scores into the log odds of `truth`.
+
+    Taps of one recording are near copies, so each recording counts once. The two sides count alike: how many
+    loose joints were recorded for training says nothing of how many there are on site.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    share = 1 / np.bincount(recording)[recording]
+    share *= share.sum() / 2 / np.where(truth, share[truth].sum(), share[~truth].sum())
+    fitted = LogisticRegression(C=_PRIOR_SD**2, fit_intercept=False).fit(scores[:, None], truth, share)
+    return float(fitted.coef_[0, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +129,14 @@ class Stage:
         best = int(((svms > 0.5) == looser).mean(axis=1).argmax())
         accuracies = ((np.array([gaussian, svms[best]]) > 0.5) == looser).mean(axis=1)
         log_odds = Vote(accuracies, 1.0).log_odds(gaussian, svms[best])
-        (sharpness,) = logistic_weights(log_odds[:, None], looser, origins.recording, _LEAST_SHARPNESS)
+        sharpness = max(calibration(log_odds, looser, origins.recording), _LEAST_SHARPNESS)
         return cls(
             Gaussian.fit(entropy, looser), Svm.fit(mfcc, looser, _GAMMAS[best]), Vote(accuracies, sharpness)
         )
 
     def looser(self, features: Features) -> np.ndarray:
         votes = self.gaussian.probability(features["entropy"]), self.svm.probability(features["mfcc"])
-        return sigmoid(self.vote.log_odds(*votes))
+        return scipy.special.expit(self.vote.log_odds(*votes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +149,10 @@ class PaperSeries:
         return cls(
             [Stage.fit(features["entropy"][m], features["mfcc"][m], origins[m], seed) for m in reached]
         )
+
+    @staticmethod
+    def measure(sound: Sound, time_s: np.ndarray) -> Features:
+        return chain.measure(sound.at(chain.RATE_HZ), time_s)
 
     def predict(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """Each tap's level, and its chances by level. A tap stops where it is first not called looser."""

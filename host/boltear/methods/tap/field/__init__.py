@@ -1,0 +1,1 @@
+"""The default recipe: cues that temperature, a phone and a room cannot fake."""
