@@ -8,9 +8,11 @@ import socket
 import subprocess
 import threading
 
+import numpy as np
 import soundfile
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
+from scipy.signal import correlate
 
 import boltear
 from command import wait_until
@@ -22,6 +24,34 @@ def write_scene(path, seconds, bursts=(), silent_s=0):
     sound[len(sound) - silent_s * RATE_HZ :] = 0
     soundfile.write(path, sound, RATE_HZ, "PCM_16")
     return path
+
+
+def ringing(body, seconds, pitch=1.0, rms=0.05):
+    """The 45 lines that `body` always has, in hiss that `tiny_model` takes for its target."""
+    rng, time_s = (
+        np.random.default_rng([body, round(seconds * 1000)]),
+        np.arange(round(seconds * RATE_HZ)) / RATE_HZ,
+    )
+    spectrum = np.zeros(len(time_s) // 2 + 1, complex)
+    lines = np.rint(np.random.default_rng(body).uniform(700, 9300, 45) * pitch * seconds).astype(int)
+    spectrum[lines] = np.exp(2j * np.pi * rng.random(45))
+    sound = np.fft.irfft(spectrum, len(time_s))
+    return rms * (sound / sound.std() + rng.normal(0, 0.4, len(time_s)))
+
+
+def scene_of(seconds, *sounds):
+    """`sounds` are (start_s, samples)."""
+    whole = scene(seconds)
+    for start_s, samples in sounds:
+        whole[round(start_s * RATE_HZ) :][: len(samples)] += samples
+    return np.rint(whole * 32768) / 32768
+
+
+def place_of(clip, sound):
+    """Where in `sound` a clip starts, in seconds, and how many dB its noise lies under it."""
+    at = correlate(np.diff(sound), np.diff(clip), "valid").argmax()
+    original = sound[at : at + len(clip)]
+    return at / RATE_HZ, 10 * np.log10(original.var() / (original - clip).var())
 
 
 def free_port():

@@ -24,6 +24,7 @@ import boltear
 from boltear_core import records
 from boltear_edge.log import Log
 from boltear_edge.storage import Storage
+from scripted_node import signs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from tiny_sound import RATE_HZ, scene, tiny_model
@@ -38,7 +39,9 @@ def prepare_node(state: Path, events: int) -> None:
             records.EVENTS,
             records.pack(records.EVENT, (log.boot, 5120 * index, 640, 400 * index, 50, 900, 0)),
         )
-        if log.rings[records.EVENTS].is_crowded():
+        part = log.boot, 5120 * index, 640, 900, 7000, signs(index % 5, index)
+        log.add(records.PARTS, records.pack(records.PART, part))
+        if log.is_crowded():
             log.write()
     log.write()
 

@@ -15,7 +15,7 @@ from boltear.link import Node
 from boltear.site.store import open_store
 from boltear.site.times import DAY_S, iso
 from boltear.site.visit import visit
-from scripted_node import ScriptedNode
+from scripted_node import ScriptedNode, signs
 
 NODES = 20
 DAYS = 360
@@ -23,7 +23,10 @@ VISITS = 12
 
 
 def fill(path: Path, events: int) -> None:
-    """A year of 20 nodes, visited monthly. Each loses power twice in one month, so some times are bounded."""
+    """A year of 20 nodes, visited monthly. Each loses power twice in one month, so some times are bounded.
+
+    Every fifth node gives signatures, of three sounds.
+    """
     rng = random.Random(0)
     each = events // NODES // VISITS
     storing_s = 0.0
@@ -31,11 +34,12 @@ def fill(path: Path, events: int) -> None:
         for number in range(NODES):
             label = "clank" if number == NODES - 1 else "rattle"
             node = ScriptedNode(f"joint-{number:02}", time.time() - DAYS * DAY_S, drift=20e-6, label=label)
+            sounds = [signs(3 * number + take % 3, take) * (number % 5 == 0) for take in range(60)]
             for month in range(VISITS):
                 count = each + (month == 0) * (events // NODES - each * VISITS)
                 for index in range(count):
                     node.listen(rng.uniform(0, 1.96) * DAYS * DAY_S / VISITS / count)
-                    node.rattle(rng.uniform(0.3, 4))
+                    node.rattle(rng.uniform(0.3, 4), signs=rng.choice(sounds))
                     if month == number % VISITS and index in (count // 3, count // 2):
                         node.reboot(off_s=3600)
                 began_s = time.perf_counter()

@@ -3,15 +3,23 @@
 It keeps its own calendar, so a store's times can be checked against the truth.
 """
 
+import random
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from boltear.link import STREAMS, Anchor, Event, Identity, Note, Page, Status, Stream, Summary
+from boltear.link import STREAMS, Anchor, Event, Identity, Note, Page, Part, Status, Stream, Summary
 from boltear.link.records import NoteKind
 
 _HOUR_MS = 3_600_000
 _PAGE_RECORDS = 50
+
+
+def signs(body: int, take: int = 0, flipped: float = 0.1) -> bytes:
+    """A made-up signature: the same for one `body` but for the share of bins that each `take` flips."""
+    pattern, noise = random.Random(body), random.Random(f"{body} {take}")
+    codes = (pattern.choice([1, 3]) ^ 2 * (noise.random() < flipped) for _ in range(224))
+    return sum(code << 2 * place for place, code in enumerate(codes)).to_bytes(56, "little")
 
 
 class ScriptedNode:
@@ -19,6 +27,7 @@ class ScriptedNode:
 
     _summary: Summary  # the running one
     _onset_ms: int | None  # of the event that is going on
+    _sound: tuple[float, bytes] | None = None  # that event's level and signature
 
     def __init__(self, name: str, utc_s: float, *, drift: float = 0, label: str = "rattle") -> None:
         self.port = f"port of {name}"
@@ -33,8 +42,8 @@ class ScriptedNode:
 
     def wipe(self) -> None:
         self.identity = replace(self.identity, epoch=str(int(self.identity.epoch) + 1))
-        self.log: dict[Stream, list[Any]] = {stream: [] for stream in STREAMS}
-        self.oldest = dict.fromkeys(STREAMS, 0)  # what lies before has been dropped
+        self.log: dict[Stream, list[Any]] = {stream: [] for stream in (*STREAMS, "parts")}
+        self.oldest = dict.fromkeys(self.log, 0)  # what lies before has been dropped
         self._boot = 0
         self._start("power-on or reset")
 
@@ -56,8 +65,11 @@ class ScriptedNode:
             if self._summary.end_ms - old.start_ms == _HOUR_MS:
                 self._close_summary()
 
-    def rattle(self, seconds: float, *, ends: bool = True) -> None:
-        """It goes on from an earlier call that did not end."""
+    def rattle(
+        self, seconds: float, *, ends: bool = True, signs: bytes = b"", level_dbfs: float = -40
+    ) -> None:
+        """It goes on from an earlier call that did not end. Without `signs`, it is as the release logs it."""
+        self._sound = (level_dbfs, signs) if signs else None
         if self._onset_ms is None:
             self._onset_ms = self._summary.end_ms
             self.true_starts_utc.append(self.utc_s)
@@ -78,9 +90,10 @@ class ScriptedNode:
     def status(self) -> Status:
         anchor = Anchor(self._boot, self._summary.end_ms, self.utc_s + self.host_error_s)
         self._summary = replace(self._summary, anchor=anchor)
-        held = {stream: range(self.oldest[stream], len(self.log[stream])) for stream in STREAMS}
+        held = {stream: range(self.oldest[stream], len(self.log[stream])) for stream in self.log}
         now = self.faults, -50.0, None, self._event(cut_short=False), self._summary
-        return Status(self.identity, anchor, "listening", *now, held, None, None, None, self.unsaved_events)
+        rest = held, None, None, None, self.unsaved_events, self._part()
+        return Status(self.identity, anchor, "listening", *now, *rest)
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
         while cursor < len(self.log[stream]):
@@ -108,10 +121,17 @@ class ScriptedNode:
             None, self._boot, start_ms, end_ms, start_ms / 1e3, end_ms / 1e3, label, 0.9, "digest", cut_short
         )
 
+    def _part(self) -> Part | None:
+        if self._onset_ms is None or not self._sound:
+            return None
+        return Part(None, self._boot, self._onset_ms, self._summary.end_ms, 0.9, *self._sound)
+
     def _end_event(self, cut_short: bool) -> None:
+        if part := self._part():
+            self._add("parts", part)
         if event := self._event(cut_short):
             self._add("events", event)
         self._onset_ms = None
 
-    def _add(self, stream: Stream, record: Event | Summary | Note) -> None:
+    def _add(self, stream: Stream, record: Event | Summary | Note | Part) -> None:
         self.log[stream].append(replace(record, seq=len(self.log[stream])))

@@ -7,7 +7,7 @@ import gc
 import json
 import sys
 
-from virtual_board import VirtualBoard
+from virtual_board import BLOCK_TIME, VirtualBoard
 
 from boltear_edge.storage import Storage
 from boltear_edge.supervisor import Supervisor
@@ -30,6 +30,7 @@ class TimedStorage(Storage):
 
     def overwrite(self, name, data):
         self._spend("overwrite")
+        board.now += len(data) // 4096 * BLOCK_TIME
         super().overwrite(name, data)
 
     def remove(self, name):
@@ -84,11 +85,15 @@ def live():
     while True:
         listener = supervisor.node and supervisor.node.listener
         away, writes, onset = board.back_at, board.storage.writes, listener and listener.onset
+        clips = listener and listener.clips
+        taken, sounds = clips and clips.taken, clips and len(clips.sounds)
         before = gc.mem_alloc()
         supervisor.step()
         allocated = gc.mem_alloc() != before
-        # A turn with no host, no write, and no event beginning or ending.
-        if away and away == board.back_at and writes == board.storage.writes and onset is listener.onset:
+        # A turn with no host, no write, no event beginning or ending, and no new sound or clip.
+        if not (away and away == board.back_at and writes == board.storage.writes):
+            continue
+        if onset is listener.onset and taken is clips.taken and sounds == len(clips.sounds):
             board.quiet_turns += 1
             board.allocating_turns += allocated
 

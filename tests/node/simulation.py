@@ -68,7 +68,8 @@ class Flash(Storage):
         self._write("replace", name, bytes(data))
 
     def overwrite(self, name, data):
-        self._write("overwrite", name, bytes(data))
+        # littlefs makes a new file before it commits what is in it.
+        self._write("overwrite", name, bytes(data), torn=lambda: self.files.get(name, b""))
 
     def remove(self, name):
         self._write("remove", name, None)

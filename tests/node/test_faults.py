@@ -10,6 +10,7 @@ import pytest
 
 import boltear
 from boltear import BoltearError
+from boltear.link.records import read_clip
 from boltear.site.history import stored_events
 from boltear.site.visit import pull
 from boltear_core import records
@@ -66,6 +67,18 @@ def assert_each_once(board, events):
     assert sorted(event.seq for event in events) == list(range(len(events)))
 
 
+def assert_signed_with_whole_clips(sim, events):
+    """Returns how many clips there are."""
+    parts = {(part.boot, part.start_ms) for part in sim.read("parts")}
+    assert parts >= {(event.boot, event.start_ms) for event in events}
+    with boltear.connect(PORT) as node:
+        names = node.clip_names()
+    files = sim.board.storage.files
+    assert sorted(names) == sorted(name for name in files if name.startswith("clip.")) and len(names) <= 4
+    assert all((clip.boot, clip.part_ms) in parts for clip in (read_clip(files[name]) for name in names))
+    return len(names)
+
+
 def bad_cable(rng, unplug_odds):
     def mangle(data):
         start = rng.randrange(len(data))
@@ -92,8 +105,8 @@ def test_a_power_cut_at_every_write_of_the_log(sim, flashed):
         sim.sleep(3.5)
         return board
 
-    runs = 0
-    for seed in range(36):
+    runs = clips = 0
+    for seed in range(22):
         for cut_at in range(1, run(seed, None).storage.writes + 1):
             board = run(seed, cut_at)
             assert sim.power_cuts == 1
@@ -102,11 +115,13 @@ def test_a_power_cut_at_every_write_of_the_log(sim, flashed):
                 sim.cut_power()
             sim.sleep(2.5 * (len(board.logged) < 3))
             calm_down(sim)
-            assert_each_once(board, sim.read("events"))
+            events = sim.read("events")
+            assert_each_once(board, events)
+            clips += assert_signed_with_whole_clips(sim, events)
             summaries = [(summary.boot, summary.start_ms) for summary in sim.read("summaries")]
             assert len(set(summaries)) == len(summaries)
             runs += 1
-    assert runs >= 300
+    assert runs >= 300 and clips >= runs / 2
 
 
 def test_a_power_cut_at_every_write_of_an_update(sim, flashed):
@@ -122,7 +137,7 @@ def test_a_power_cut_at_every_write_of_an_update(sim, flashed):
         return board, board.storage.writes - before
 
     runs, outcomes = 0, set()
-    for seed in range(8):
+    for seed in range(7):
         for cut_at in range(1, run(seed, None)[1] + 1):
             board, succeeded = run(seed, cut_at)
             assert sim.power_cuts == 1

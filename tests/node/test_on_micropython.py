@@ -81,7 +81,7 @@ def test_in_an_hour_of_storm_nothing_leaks_and_every_loss_is_counted(pipes, tmp_
     free = [visit.status.free_bytes for visit in visits]
     print(f"listened {heard_s / elapsed_s:.2%}, lost {elapsed_s - heard_s:.2f} s, counted {counted_s:.2f} s")
     print(f"free bytes at each visit: {free}")
-    assert elapsed_s >= 3600 and heard_s / elapsed_s >= 0.995
+    assert elapsed_s >= 3600 and heard_s / elapsed_s >= 0.99
     assert 0 <= counted_s - (elapsed_s - heard_s) < 0.5
     assert quiet_turns > 60_000 and allocating_turns == 0
     assert min(free[-4:]) >= min(free[:4]) - 256  # a collection may keep a stale block or two

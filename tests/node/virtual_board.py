@@ -11,6 +11,7 @@ HOP_TIME = 128
 FRAME_TIME = 45  # the kernels and the I2S driver
 START_TIME = 200  # of the microphone
 WRITE_TIMES = {"append": 720, "replace": 830, "overwrite": 160, "remove": 200}
+BLOCK_TIME = 800  # for each whole block of a clip
 
 
 class VirtualBoard(Board):

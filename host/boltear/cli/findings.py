@@ -15,6 +15,7 @@ from boltear.site.store import DEFAULT_STORE
 
 commands = typer.Typer()
 
+_TABLE_STRAYS = 20
 _SOUND = ["first", "last", "events", "rattle_s", "level_dbfs", "trend", "alarms", "clips", "verdict"]
 _CSV = ["id", "node", "also_at", "label", "kind", *_SOUND, "is_back", "marked_by", "marked", "note"]
 _EFFECTS = {
@@ -42,15 +43,16 @@ def findings(
     """List the distinct sounds that nodes have heard. `node` is the one that hears it loudest."""
     from boltear.site.findings import stored_findings
 
-    rows = [
-        each.row() for each in stored_findings(db, boltear.Filter.of(node or (), label or (), since, until))
-    ]
+    found = stored_findings(db, boltear.Filter.of(node or (), label or (), since, until))
     if row_format != "table":
-        print_rows(rows, [*_CSV, "confidence", "model"], row_format)
+        print_rows((each.row() for each in found), [*_CSV, "confidence", "model"], row_format)
         return
-    lines = list(map(_for_people, rows))
+    left_out = set([each.id for each in found if each.is_stray][:-_TABLE_STRAYS])
+    lines = [_for_people(each.row()) for each in found if each.id not in left_out]
     shared, noted = (any(line[column] for line in lines) for column in ("also_at", "note"))
     print_rows(lines, ["id", "node", *["also_at"] * shared, *_SOUND, *["note"] * noted], row_format)
+    if left_out:
+        say(f"note: {len(left_out):,} older sounds that were heard only once are in --format csv and jsonl.")
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from boltear.findings.grouping import Group
-from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode, Moment, Trigger
+from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode, Trigger
 from boltear.link import Part, Status
 from boltear.site.store import Store, parts
 from boltear.site.store.arrivals import Arrivals
@@ -21,7 +21,7 @@ _SETTLING_MS = 2000  # until then, an open part's signature says too little
 
 @dataclass(frozen=True)
 class Alarm:
-    key: Moment  # the same at every gateway
+    key: tuple[object, ...]  # the same at every gateway
     when: When
     message: str
     details: dict[str, Any]
@@ -188,7 +188,8 @@ class _Judge:
             "repeat": met.is_repeat,
         }
         when = self._calendar.when(heard.boot, met.uptime_ms)
-        return Alarm(met.episode, when, ", ".join(clause for clause in clauses if clause), details)
+        key = (*met.episode, "repeat") if met.is_repeat else met.episode
+        return Alarm(key, when, ", ".join(clause for clause in clauses if clause), details)
 
 
 def _repeats(group: Group) -> bool:

@@ -56,6 +56,11 @@ class Finding:
     def verdict(self) -> Judgement | None:
         return self.marks[-1].verdict if self.marks else None
 
+    @property
+    def is_stray(self) -> bool:
+        """Heard once, with no alarm and no verdict."""
+        return self.events == 1 and not (self.alarms or self.marks)
+
     def row(self) -> dict[str, Any]:
         marks = [
             {"verdict": mark.verdict, "by": mark.who, "note": mark.note, "time": iso(mark.marked_utc)}
@@ -147,14 +152,18 @@ def marked_findings(db: StorePath = DEFAULT_STORE) -> list["MarkedFinding"]:
 def find_findings(store: Store, only: Filter) -> list[Finding]:
     nodes, chosen = {n.id: n for n in find_nodes(store)}, {n.id for n in find_nodes(store, only.nodes)}
     wanted = {stored.present_id(store, key) for key in only.findings}
-    kinds, marks, models = stored.finding_kinds(store), stored.find_marks(store), stored.newest_models(store)
+    kinds, marks, models = (
+        stored.finding_kinds(store),
+        stored.find_marks(store),
+        stored.newest_models(store, wanted),
+    )
     clips, merged, heard_again = clip_counts(store), merged_ids(store), stored.heard_since_mark(store)
     named = (alert.details.get("finding", 0) for alert in find_alerts(store, EVERYTHING))
     alarms = Counter(merged.get(key, key) for key in named)
     found = []
-    for key, rows in groupby(stored.finding_days(store), lambda day: day.finding):
+    for key, rows in groupby(stored.finding_days(store, wanted), lambda day: day.finding):
         days, (label, kind), said = list(rows), kinds[key], tuple(marks.get(key, ()))
-        if key not in (wanted or [key]) or label not in (only.labels or [label]):
+        if label not in (only.labels or [label]):
             continue
         if not any(
             day.node_id in chosen

@@ -9,6 +9,7 @@ from functools import partial
 from boltear.errors import BoltearError
 from boltear.report import Plot, Report, Section, Table
 from boltear.site.activity import Activity, node_activity
+from boltear.site.findings import Finding, find_findings
 from boltear.site.history_plots import draw_node, draw_trend
 from boltear.site.store import DEFAULT_STORE, Store, StorePath, read_store
 from boltear.site.store.alerts import Alert, find_alerts
@@ -17,6 +18,7 @@ from boltear.site.store.nodes import KnownNode, find_nodes, shared_names
 from boltear.site.times import count_text, duration_text, moment_text, share_text
 
 _ROWS = 10  # of a node's events, and of its alerts
+_FINDING_ROWS = 25
 _WELL_COVERED = 0.9
 _SHORTEST_SPAN_S = 60
 _STALE_S = 60  # a monitor stores each contact within half of it
@@ -38,7 +40,8 @@ def history_report(db: StorePath = DEFAULT_STORE, only: Filter = EVERYTHING) -> 
         until_utc = max((each.until_utc for each in chosen), default=now_utc)
         starts = [only.since_utc] if math.isfinite(only.since_utc) else [each.since_utc for each in chosen]
         span_utc = min([until_utc - _SHORTEST_SPAN_S, *starts]), until_utc
-        sections = [_node_section(store, each, alerts, only, span_utc) for each in chosen]
+        sections = [_findings_section(found)] if (found := find_findings(store, only)) else []
+        sections += [_node_section(store, each, alerts, only, span_utc) for each in chosen]
     scores = {
         "events": sum(len(each.events.length_s) for each in chosen),
         "alarms": sum(alert.kind == "alarm" for alert in alerts),
@@ -130,6 +133,34 @@ def _nodes_section(
         "still structure is silent, so no rattle heard does not show that a joint is tight."
     )
     return Section("Nodes", [table, caution])
+
+
+def _findings_section(found: Sequence[Finding]) -> Section:
+    """Those that wait for a person come first."""
+    ranked = sorted(
+        (each for each in found if not each.is_stray),
+        key=lambda f: (not f.alarms or (bool(f.verdict) and not f.is_back), not f.alarms, -f.rattle_s),
+    )
+    rows = [
+        [
+            each.id,
+            each.nodes[0] + f", and {len(each.nodes) - 1} more" * (len(each.nodes) > 1),
+            moment_text(each.first.latest_utc)[:10],
+            moment_text(each.last.latest_utc)[:10],
+            duration_text(each.rattle_s),
+            each.trend,
+            each.alarms,
+            f"BACK after {each.verdict}" if each.is_back else each.verdict,
+            each.marks[-1].note or None if each.marks else None,
+        ]
+        for each in ranked[:_FINDING_ROWS]
+    ]
+    columns = ["finding", "loudest at", "first", "last", "rattling", "trend", "alarms", "verdict", "note"]
+    more = f" {len(found) - len(rows):,} lesser ones are left out." * (len(found) > len(rows))
+    advice = (
+        f"Each is one sound, with its whole history.{more} `boltear events --clips DIR` writes their clips."
+    )
+    return Section("Findings", [Table(columns, rows), advice] if rows else [advice])
 
 
 def _node_section(

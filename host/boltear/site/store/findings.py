@@ -1,6 +1,6 @@
 """What each finding holds, and what people have said of it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from boltear.errors import BoltearError
@@ -47,17 +47,22 @@ def finding_kinds(store: Store) -> dict[int, tuple[str, Kind]]:
     return {key: (label, kind) for key, label, kind in rows}
 
 
-def finding_days(store: Store) -> Iterator[Day]:
+def finding_days(store: Store, wanted: Collection[int]) -> Iterator[Day]:
+    """None wanted means all."""
     query = f"""SELECT finding, node, CAST(latest_utc / {DAY_S} AS INTEGER) AS day, count(*),
         total(length_ms) / 1e3, min(earliest_utc), min(latest_utc), max(earliest_utc + length_ms / 1e3),
         max(latest_utc + length_ms / 1e3), max(confidence), max(level_dbfs), max(level_dbfs - gain_db)
-        FROM heard GROUP BY finding, day, node ORDER BY finding, day"""
+        FROM {_heard(wanted)} GROUP BY finding, day, node ORDER BY finding, day"""
     return map(Day._make, store.execute(query))
 
 
-def newest_models(store: Store) -> dict[int, str]:
-    rows = store.execute("SELECT finding, model, max(latest_utc) FROM heard GROUP BY finding")
+def newest_models(store: Store, wanted: Collection[int]) -> dict[int, str]:
+    rows = store.execute(f"SELECT finding, model, max(latest_utc) FROM {_heard(wanted)} GROUP BY finding")
     return {key: model for key, model, _ in rows}
+
+
+def _heard(wanted: Collection[int]) -> str:
+    return f"heard WHERE finding IN ({', '.join(map(str, wanted))})" if wanted else "heard"
 
 
 def find_marks(store: Store) -> dict[int, list[Mark]]:
