@@ -103,9 +103,7 @@ def score_pair(model: Model, pair: Sequence[Source], noises: list[np.ndarray], r
             again.append([any(find_events(sound, [each])) for each in (clip, original)])
     heard_again = np.sum(again, axis=0).tolist() if again else [0, 0]
     print(f"  alarms: {len(alarmed)}; their clips hold rattles {owners}, with codec noise {snrs_db} dB down;")
-    print(
-        f"    on their own, {heard_again[0]} clips are detected, and {heard_again[1]} of the same spans uncoded"
-    )
+    print(f"    {heard_again[0]} clips are detected again, and {heard_again[1]} of their originals")
     return owners == [{0}, {1}]
 
 

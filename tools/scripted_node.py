@@ -92,8 +92,8 @@ class ScriptedNode:
         self._summary = replace(self._summary, anchor=anchor)
         held = {stream: range(self.oldest[stream], len(self.log[stream])) for stream in self.log}
         now = self.faults, -50.0, None, self._event(cut_short=False), self._summary
-        rest = held, None, None, None, self.unsaved_events, self._part()
-        return Status(self.identity, anchor, "listening", *now, *rest)
+        status = Status(self.identity, anchor, "listening", *now, held, None, None, None)
+        return replace(status, unsaved_events=self.unsaved_events, part=self._part())
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:
         while cursor < len(self.log[stream]):

@@ -73,7 +73,7 @@ def test_the_first_and_the_clearest_clip_of_each_sound_stay():
 
 def test_strays_push_out_no_sound_that_recurs_and_keep_out_no_new_one():
     keeper = Keeper()
-    firsts = [[keeper.hear(body) for _ in range(3)][0] for body in range(5)]
+    firsts = [keeper.hear(body) for body in range(5) for _ in range(3)][::3]
     keeper.boot()
     for body in range(100, 300):
         keeper.hear(body, after_s=10)  # which spends all the credits that strays may have

@@ -202,7 +202,7 @@ def test_nodes_that_share_a_name_are_told_apart(node, call_on, db):
     assert (
         f"at leg A [{twin.identity.id}]" in report.verdict[0] and "2 nodes are called" in report.verdict[-2]
     )
-    assert len({section.title for section in report.sections}) == 3
+    assert len({section.title for section in report.sections}) == 4
     assert "2 nodes are called leg A" in run("events", "--db", db, "--node", "leg A").stderr
 
 

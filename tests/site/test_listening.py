@@ -101,4 +101,5 @@ def test_drift_does_not_split_a_finding(pitch, findings):
 
 def test_sound_without_resonances_is_one_finding():
     hiss = np.random.default_rng(0).normal(0, 0.05, (3, RATE_HZ))
-    assert findings_in(scene_of(22, *zip((9, 12, 15), hiss, strict=True), (19, ringing(1, 1)))) == [1, 1, 1, 2]
+    sound = scene_of(22, *zip((9, 12, 15), hiss, strict=True), (19, ringing(1, 1)))
+    assert findings_in(sound) == [1, 1, 1, 2]
