@@ -19,7 +19,8 @@ CHECKPOINT_S = 600  # the running summary is saved at least this often
 _JOB_PATIENCE_S = 10  # an update or a recording whose host has gone gives way to listening
 _RECOVERY_S = 30  # after an early crash the node only answers, so that a crash loop can still be reflashed
 _NAP_MS = 250
-_CLIPS_NEED_BYTES = 32_000  # of heap: half for their ring, and half to log, answer and record with
+_RECORDING_NAP_MS = 10
+_CLIPS_NEED_BYTES = 30_000  # of heap: 16 KB for their ring, and the rest to log, answer and record with
 
 
 class Node:
@@ -62,7 +63,11 @@ class Node:
                 self.board.wait_for_port(_NAP_MS)
             # Catch up first: a reply or a write would overflow the buffer, or throw away what it holds.
             return microphone.behind_tenths <= 2 * HOP_TENTHS or self.uptime.seconds >= self._second + 2
-        if self.state() != "listening" or not self._start_microphone():
+        if read_ahead := getattr(self.job, "read_ahead", None):  # a recorder
+            self.board.wait_for_port(_RECORDING_NAP_MS)
+            read_ahead()
+            self.account()
+        elif self.state() != "listening" or not self._start_microphone():
             self.board.wait_for_port(_NAP_MS)
             self.account()
         return True

@@ -4,7 +4,7 @@ import sys
 
 from boltear_core.features import zeros
 from boltear_core.framing import FRAME, HOP, METER_WORDS, take_hop
-from boltear_edge.microphone import BURST_HOPS
+from boltear_edge.microphone import BURST_HOPS, HOP_TENTHS
 from boltear_edge.uptime import Uptime
 
 TYPE_CHECKING = False
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from boltear_edge.board import Board
     from boltear_edge.microphone import Microphone
 
+_MOST_AHEAD = 3  # blocks, of 51 ms and 2 KB each
+
 
 @micropython.viper
 def _pack_hop(block: ptr32, history: ptr32, place: int):
@@ -29,14 +31,15 @@ def _pack_hop(block: ptr32, history: ptr32, place: int):
 
 
 class Recorder:
-    """The driver's buffer is the only queue: each request takes the next block from it."""
+    """Each request takes the next block. While the host is late, a few more wait outside the driver."""
 
     state = "recording"
 
     def __init__(self, board: "Board", microphone: "Microphone") -> None:
         self.number = -1  # of the block that is held, in case it is asked for again
-        self.samples = 0
-        self.lost_ms = 0  # since the start
+        self._held = 0, b""
+        self._ahead: list[tuple[int, bytes]] = []
+        self._lost_ms = 0
         self._board, self._microphone = board, microphone
         self._history: Any = zeros(FRAME)
         self._meter: Any = zeros(METER_WORDS)
@@ -45,23 +48,32 @@ class Recorder:
         microphone.start()
         self._uptime = Uptime(board)
 
-    def block(self, number: int) -> bytes:
+    def block(self, number: int) -> "tuple[int, bytes]":
+        """The milliseconds lost since the start, and the samples."""
         if number > self.number:
-            self.number = number
-            self._read()
-        return bytes(self._block)[: 2 * self.samples]
+            self.number, self._held = number, (0, b"")  # its memory is free for the next
+            self._held = self._ahead.pop(0) if self._ahead else self._read()
+        return self._held
+
+    def read_ahead(self) -> None:
+        """Only a block that is already waiting, so that no request is held up."""
+        if self._board.buffer_ms and len(self._ahead) < _MOST_AHEAD:
+            self._lost_ms += self._microphone.overflow_ms(self._uptime.advance(), 0)
+            if self._microphone.behind_tenths >= (BURST_HOPS + 1) * HOP_TENTHS:
+                self._ahead.append(self._read())
 
     def _convert(self, place: int) -> None:
         take_hop(self._history, self._microphone.words, self._meter, self._board.shift)
         _pack_hop(self._block, self._history, place)
 
-    def _read(self) -> None:
-        self.samples = 0
+    def _read(self) -> "tuple[int, bytes]":
+        samples = 0
         for place in range(BURST_HOPS):
             count = self._board.read_hop(self._microphone.words)
             self._convert(place)
-            self.samples += count
+            samples += count
             if count < HOP:
                 break
         if not self._board.sound_ended:
-            self.lost_ms += self._microphone.overflow_ms(self._uptime.advance(), self.samples // HOP)
+            self._lost_ms += self._microphone.overflow_ms(self._uptime.advance(), samples // HOP)
+        return self._lost_ms, bytes(self._block)[: 2 * samples]

@@ -176,9 +176,8 @@ class Service:
     def _on_audio(self, request: "Fields", data: bytes) -> "Reply":
         from boltear_edge.recorder import Recorder
 
-        recorder = self._job(Recorder)
-        block = recorder.block(request["block"])
-        return {"lost_ms": recorder.lost_ms, "ended": self._board.sound_ended}, block
+        lost_ms, block = self._job(Recorder).block(request["block"])
+        return {"lost_ms": lost_ms, "ended": self._board.sound_ended}, block
 
     def _on_resume(self, request: "Fields", data: bytes) -> "Reply":
         if self._node.job:

@@ -32,7 +32,7 @@ def test_record_reports_a_gap_and_the_node_then_listens_again(sim, flashed, tmp_
             sim.sleep(1)
 
     take = boltear.record(tmp_path, "wind", seconds=3, port=PORT, meter=stall)
-    assert take.lost_s == pytest.approx(1 - 0.14, abs=0.08)
+    assert take.lost_s == pytest.approx(1 - 0.27, abs=0.08)
     status = boltear.status(PORT)
     assert status.state == "listening" and status.summary.paused_s > 3.8
     assert status.summary.listened_s + status.summary.gap_s == pytest.approx(sim.monotonic(), abs=0.1)

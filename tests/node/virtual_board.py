@@ -19,7 +19,7 @@ class VirtualBoard(Board):
 
     kind = "linux"
     hardware_id = "5151"
-    buffer_ms = 140
+    buffer_ms = 115
     writes_stop_microphone = True
     frame_time = FRAME_TIME
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _WATCHDOG_MS = 8000  # an RP2040 allows 8,388 at most
-_BUFFER_HOPS = 11
+_BUFFER_HOPS = 9
 
 # An INMP441 works 2**18 clocks after power-up, and 2**14 after its clock has been stopped (its datasheet,
 # "Power Management"). A sample takes 64 clocks. An SPH0645 takes up to 50 ms to wake. The waking figures
