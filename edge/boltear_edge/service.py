@@ -62,8 +62,7 @@ class Service:
     def _on_hello(self, request: "Fields", data: bytes) -> "Reply":
         node, board = self._node, self._board
         model = node.listener and node.listener.model
-        requests = [name[4:] for name in dir(Service) if name.startswith("_on_")]
-        return {
+        fields = {
             "id": board.hardware_id,
             "board": board.kind,
             "runtime": board.storage.read("runtime").decode().strip(),
@@ -74,8 +73,11 @@ class Service:
             "settings": node.settings,
             "baud": board.baud,
             "chunk_bytes": board.chunk_bytes,
-            "requests": [name for name in requests if board.has_fast_baud or name != "record_fast"],
-        }, b""
+        }
+        if request.get("all"):  # a host of the first release fails on a field that it does not know
+            requests = [name[4:] for name in dir(Service) if name.startswith("_on_")]
+            fields["requests"] = [name for name in requests if board.has_fast_baud or name != "record_fast"]
+        return fields, b""
 
     def _on_status(self, request: "Fields", data: bytes) -> "Reply":
         node, listener = self._node, self._node.listener

@@ -126,6 +126,12 @@ def test_a_node_says_what_it_can_do_and_one_that_does_not_is_still_understood(si
     assert (status.identity.requests, status.unsaved_events) == (host_records.FIRST_REQUESTS, 0)
 
 
+def test_a_host_of_the_release_gets_only_the_fields_that_it_knows(sim, flashed):
+    known = {"id", "board", "runtime", "epoch", "boot", "model", "label", "settings", "baud", "chunk_bytes"}
+    with boltear.connect(PORT) as node:
+        assert node.channel.ask("hello")[0].keys() == known
+
+
 def test_the_hosts_constants_are_the_kernels():
     assert (host_records.RATE_HZ, host_records.HOP) == (framing.RATE_HZ, framing.HOP)
     assert host_records.NOTE_KINDS.index("storage") == records.STORAGE == len(host_records.NOTE_KINDS) - 1

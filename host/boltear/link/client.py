@@ -126,7 +126,7 @@ class Node:
         return read_clip(content)
 
     def _greet(self) -> None:
-        fields, _ = self.channel.ask("hello")
+        fields, _ = self.channel.ask("hello", all=True)
         self._boot = fields["boot"]
         self._left = None
         self.identity = read_identity(fields)

@@ -68,7 +68,7 @@ class Visit:
             lasted = duration_text((ongoing.end_ms - ongoing.start_ms) / 1000)
             lines.append(f"It is hearing {ongoing.label} now, and has for {lasted}. The row follows its end.")
         lines += map(str, self.alerts)
-        if any(alert.kind == "alarm" for alert in self.alerts):
+        if self.status.clips[0] and any(alert.kind == "alarm" for alert in self.alerts):
             lines.append("Listen with `boltear events --clips DIR`, and give a verdict with `boltear mark`.")
         if self.status.faults:
             lines.append(f"Faults now: {', '.join(self.status.faults)}.")
