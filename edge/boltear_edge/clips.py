@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from boltear_edge.storage import Storage
 
 _PREFIX = "clip."
-_SAME_LIKENESS = 45  # stricter than a host's findings, so that each of those gets a clip
+_SAME_LIKENESS = 55  # stricter than a host's findings, so that each of those gets a clip
 _RECURRING = 3  # segments; a sound heard for fewer is a stray
 _STRAYS = 3  # that are remembered before they replace each other
 _LEAST_HOPS = 64

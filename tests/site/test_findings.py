@@ -166,14 +166,15 @@ def test_the_loudest_node_is_named_whatever_its_gain(node, call_on, db):
 
 
 def test_two_findings_that_turn_out_to_be_one_are_joined(node, call_on, judge, db):
-    faint = [signs(BOLT, take, flipped=0.27) for take in (0, 1)]
+    faint = [signs(BOLT, take, flipped=0.18) for take in (0, 1)]
     for each in faint:
         node.rattle(1, signs=each)
         node.listen(10)
     call_on(node)
     assert len(stored_findings(db)) == 2
     for _ in range(3):
-        hear(node, BOLT, 1, 10)
+        node.rattle(1, signs=signs(BOLT, flipped=0))
+        node.listen(10)
     assert [(alarm["finding"], alarm["events"]) for alarm in alarms(call_on(node))] == [(1, 5)]
     assert [event.finding for event in boltear.stored_events(db, Filter.of(finding=2))] == [1] * 5
     assert judge(2, "loose").id == 1

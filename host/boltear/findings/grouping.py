@@ -14,10 +14,10 @@ Judgement = Literal["loose", "harmless", "fixed", "test"]
 # Sound without resonances, and events that came without a signature, are one finding each at each node.
 Kind = Literal["resonant", "toneless", "unsigned"]
 
-# Correlations. Of pairs of gusts from different objects, 99.9% are under 0.3. To be silenced, or to be
-# taken for what another node hears, a sound must fit better.
-_SAME, _SAME_STRICTLY = 0.33, 0.45
-_ONE, _ONE_STRICTLY = 0.4, 0.6  # for two findings' mean signatures, which have less noise
+# Correlations. Gusts of one object mostly reach 0.7, unlike objects stay under 0.3, and twin flanges lie
+# between. To be silenced, or to be taken for what another node hears, a sound must fit better.
+_SAME, _SAME_STRICTLY = 0.45, 0.55
+_ONE, _ONE_STRICTLY = 0.6, 0.7  # for two findings' mean signatures, which have less noise
 
 
 @dataclass(eq=False)
