@@ -4,8 +4,10 @@ from functools import cache
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from boltear.learning.forest import Forest
+from boltear.sound.cue_features import CUE_FEATURES
 from boltear.sound.frames import FrameStream
 from boltear.sound.model import EventRule, FrameForest, SoundModel
 from boltear.sound.tables import FEATURES, build_tables
@@ -37,3 +39,26 @@ def tiny_model(target="rattle", seed=0):
     )
     sound = SoundModel(alarm, target, EventRule(16, 80, 40, 40))
     return sound.to_model("field", tuple(sorted(alarm.labels)), {"board": "pico"})
+
+
+@cache
+def tiny_cue_model():
+    """The same, in format 2: every cue's kernel runs, and each kind of evidence has its own trees."""
+    names = [name for name in CUE_FEATURES if name.endswith("_brief")]
+    features = ("wpes3", *names[1:4], *names[5:16:2], *names[-3:], "jumps", "beat")
+    pattern = tuple(np.random.default_rng(0).integers(-127, 128, 224).tolist())
+    sounds = scene(3), scene(3, [(0, 3)])
+    rows = [FrameStream(build_tables(features, pattern=pattern)).feed(sound).features for sound in sounds]
+    trees = []
+    for label in 1, 2:
+        classes = np.repeat([0, label], len(rows[0]))
+        trees += [
+            DecisionTreeClassifier(max_leaf_nodes=6, max_features=0.9, random_state=seed).fit(
+                np.vstack(rows), classes
+            )
+            for seed in range(4)
+        ]
+    labels = ("rumble", "rattle", "like rattle")
+    alarm = FrameForest(labels, features, 0, Forest.from_sklearn(trees, integer=True), pattern=pattern)
+    sound = SoundModel(alarm, "rattle", EventRule(16, 48, 24, 40, 700, 4, 5, 512, 256))
+    return sound.to_model("field", ("rattle", "rumble"), {"board": "pico"})

@@ -1,140 +1,187 @@
-"""Score the default alarm on groups that it has not heard, beside a plain high-band energy detector.
+"""Score the default alarm on structures and sites that it has not heard.
 
-usage: python tools/bench_alarm.py RECORDINGS [--seed N] [--recipe paper] [--no-unheard]
+usage: python tools/bench_alarm.py RECORDINGS {day-one,staged} [--check] [--seed N] [--keep DIR]
 
-RECORDINGS holds site-sounds/ (with the label "rattle") and unheard/. Each rattle group is held out in turn
-with a third of the noise groups, and a model is trained on the rest with default settings. Nothing is
-trained or calibrated on unheard/. The test scenes are mixed here, not by the trainer's code.
+day-one trains on ambience/, which holds no rattle. staged trains on site-sounds/, once without each of its
+three nuts. Both use default settings. With --check, they are scored on check/, which had no say in the
+design, and on a third flange. Without it, they are scored on rattles/, two flanges, and ambience that they
+were not trained on: day-one then leaves out a third of it. The test scenes are mixed here, not by the trainer.
 """
 
 import argparse
-from collections import Counter
+import resource
+import time
+import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soxr
+from numpy.random import Generator
 
-from boltear.learning.splits import group_folds
+import boltear
+from boltear.learning.parallel import in_parallel
 from boltear.methods import sound
-from boltear.methods.sound.checks import checked_clips
-from boltear.methods.sound.clips import Clip, load_clips
-from boltear.methods.sound.report import false_alarm_bound
-from boltear.methods.sound.trial import is_found
+from boltear.methods.sound.simulation.signals import at_peak, unit
 from boltear.progress import SILENT
-from boltear.recordings import load_dataset
-from boltear.sound.events import SoundEvent, events_from_votes, find_events
-from boltear.sound.model import EventRule, SoundModel
-from boltear.workflow import TrainOptions
+from boltear.recordings import Dataset, find_recordings
+from boltear.sound.events import find_events
+from boltear.sound.model import SoundModel
+from shaken_steel import shaken, taps_of
 
-RATE_HZ, HALF_SECOND = 20_000, 10_000
-Listener = Callable[[np.ndarray], list[SoundEvent]]
+RATE_HZ = 20_000
+LEAD_S, TAIL_S = 2, 2
+SCENES = 240  # for each figure
 
-
-def to_peak(samples: np.ndarray, dbfs: float) -> np.ndarray:
-    return (samples * 10 ** (dbfs / 20) / np.abs(samples).max()).astype(np.float32)
-
-
-def half_seconds(rattle: np.ndarray) -> list[np.ndarray]:
-    """Every half second, at steps of 50 ms, that is within 20 dB of the recording's loudest."""
-    parts = [rattle[start : start + HALF_SECOND] for start in range(0, len(rattle) - HALF_SECOND, 1000)]
-    loudest = max(part.var() for part in parts)
-    return [part for part in parts if part.var() >= loudest / 100]
+Burst = Callable[[Generator], np.ndarray]
 
 
-def rattle_scenes(
-    rattles: Sequence[np.ndarray], noises: Sequence[Clip], snr_db: float, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, tuple[float, float]]]:
-    """Three rattles for each noise. The SNR is against the louder of the whole noise and that half second."""
-    parts = [part for rattle in rattles for part in half_seconds(rattle)]
-    for noise in [clip.samples for clip in noises] * 3:
-        scene, part = noise.copy(), parts[rng.integers(len(parts))]
-        start = int(rng.integers(len(noise) - HALF_SECOND))
-        under = scene[start : start + HALF_SECOND]
-        under += part * np.sqrt(max(noise.var(), under.var()) * 10 ** (snr_db / 10) / part.var())
-        yield to_peak(scene, rng.uniform(-30, -3)), (start / RATE_HZ, (start + HALF_SECOND) / RATE_HZ)
+def read(folder: Path) -> dict[Path, np.ndarray]:
+    paths = find_recordings(folder)
+    return dict(
+        zip(paths, in_parallel(lambda p: boltear.open_recording(p).mono(RATE_HZ), paths), strict=True)
+    )
 
 
-def high_band_listener(noises: Sequence[Clip]) -> Listener:
-    """Alarms when, in 24 of 32 frames, 4 to 8 kHz has a larger share of the energy than in most noises."""
-
-    def share(samples: np.ndarray) -> np.ndarray:
-        frames = np.lib.stride_tricks.sliding_window_view(samples, 512)[::256] * np.hanning(512)
-        power = np.abs(np.fft.rfft(frames)) ** 2
-        return power[:, 102:205].sum(axis=1) / (power.sum(axis=1) + 1e-6)
-
-    threshold = np.percentile([np.percentile(share(clip.samples), 75) for clip in noises], 85)
-    rule = *astuple(EventRule(32, 24, 12, 78)), 1, 0, -1  # one voter, one label
-    return lambda samples: list(events_from_votes(rule, [share(samples)[:, None] > threshold]))
+def loudest(samples: np.ndarray, length_s: float) -> np.ndarray:
+    """By its treble. A shorter recording is taken whole."""
+    count, energy = int(length_s * RATE_HZ), np.cumsum(np.diff(samples, prepend=0).astype(float) ** 2)
+    start = int(np.argmax(energy[count:] - energy[:-count])) if len(samples) > count else 0
+    return samples[start : start + count]
 
 
-def score(listen: Listener, held_out: list[Clip], unheard: list[Clip], seed: int) -> Counter[str]:
-    rng, counts = np.random.default_rng(seed), Counter[str]()
-    rattles = [clip.samples for clip in held_out if clip.label == "rattle"]
-    noises = [clip for clip in held_out if clip.label != "rattle"]
-    retuned = [soxr.resample(rattle, 1.1 * RATE_HZ, RATE_HZ) for rattle in rattles]
-    for name, sounds, snr_db in ("0 dB", rattles, 0), ("-5 dB", rattles, -5), ("retuned", retuned, 0):
-        for scene, target_s in rattle_scenes(sounds, noises, snr_db, rng):
-            counts[name] += is_found(target_s, listen(scene))
-    for noise in (clip.samples for clip in noises):
-        lasting = np.resize(np.concatenate([retuned[k] for k in rng.permutation(len(retuned))]), len(noise))
-        counts["lasting"] += 3 * bool(
-            listen(to_peak(lasting / lasting.std() * 10**0.25 + noise / noise.std(), -10))
-        )
-    counts["scenes"] = 3 * len(noises)
+def any_part(samples: np.ndarray, length_s: float, rng: Generator) -> np.ndarray:
+    """One that is within 20 dB of the loudest."""
+    count, least = int(length_s * RATE_HZ), loudest(samples, length_s).var() / 100
+    parts = [samples[start : start + count] for start in range(0, max(len(samples) - count, 1), 500)]
+    parts = [part for part in parts if part.var() >= least]
+    return parts[rng.integers(len(parts))]
 
-    unbroken = np.concatenate([rattles[k] for k in rng.integers(len(rattles), size=1000)])[: 600 * RATE_HZ]
-    counts["covered_s"] = round(sum(event.end_s - event.start_s for event in listen(unbroken)))
-    for name, clips in ("noise", noises), ("unheard", unheard):
-        for clip in clips:
-            counts[name] += len(listen(clip.samples))
-            counts[f"tilted {name}"] += len(listen(to_peak(np.diff(clip.samples, 2), -6)))
-        if clips:
-            counts[f"joined {name}"] += len(listen(np.concatenate([clip.samples for clip in clips])))
-    return counts
+
+def found(
+    model: SoundModel, bursts: Sequence[Burst], noises: Sequence[np.ndarray], snr_db: float
+) -> np.ndarray:
+    """For each of `bursts`, the share of its scenes in which an event overlaps it."""
+
+    def is_found(number: int) -> bool:
+        rng = np.random.default_rng(number)
+        burst, noise = unit(bursts[number % len(bursts)](rng)), noises[rng.integers(len(noises))]
+        count = len(burst) + (LEAD_S + TAIL_S) * RATE_HZ
+        scene = unit(np.resize(noise[rng.integers(max(len(noise) - count, 1)) :], count))
+        scene[LEAD_S * RATE_HZ : -TAIL_S * RATE_HZ] += burst * 10 ** (snr_db / 20)
+        events = find_events(model, [at_peak(scene, rng.uniform(-24, -3))])
+        return any(e.start_s < LEAD_S + len(burst) / RATE_HZ and e.end_s > LEAD_S for e in events)
+
+    hits = list(in_parallel(is_found, range(SCENES // len(bursts) * len(bursts))))
+    return np.reshape(hits, (-1, len(bursts))).mean(axis=0)
+
+
+def covered(model: SoundModel, steel: Sequence[list[np.ndarray]], noises: Sequence[np.ndarray]) -> float:
+    """The share of an unbroken minute of shaken steel at 10 dB that is within events."""
+
+    def seconds(number: int) -> float:
+        rng = np.random.default_rng(number)
+        scene = unit(shaken(steel[number], 60, rng)) * 10**0.5
+        scene += unit(np.resize(noises[rng.integers(len(noises))], len(scene)))
+        return sum(event.end_s - event.start_s for event in find_events(model, [at_peak(scene, -6)]))
+
+    return float(np.mean(list(in_parallel(seconds, range(len(steel))))) / 60)
+
+
+def is_left_out(path: Path, root: Path) -> bool:
+    return zlib.crc32("/".join(path.relative_to(root).parts[:2]).encode()) % 3 == 0
+
+
+def trainings(root: Path, kind: str, check: bool) -> Iterator[tuple[str, Dataset]]:
+    """Each training set, under the name of the nut that it lacks."""
+    dataset = boltear.load_dataset(root / ("ambience" if kind == "day-one" else "site-sounds"), check=False)
+    if kind == "day-one":
+        kept = (e for e in dataset.examples if check or not is_left_out(e.recording.path, dataset.root))
+        yield "day-one", replace(dataset, examples=tuple(kept))
+    for nut in sorted({e.group for e in dataset.examples if e.label == "rattle"}):
+        yield nut, replace(dataset, examples=tuple(e for e in dataset.examples if e.group != nut))
+
+
+def trained(dataset: Dataset, seed: int, kept: Path | None) -> SoundModel:
+    if kept and kept.exists():
+        return SoundModel.from_model(boltear.load_model(kept))
+    began = time.perf_counter()
+    model, report = sound.train(dataset, sound.Options(seed=seed), SILENT)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    print(
+        f"Trained in {time.perf_counter() - began:.0f} s; {peak_mb:,.0f} MB so far.",
+        *report.verdict,
+        sep="\n  ",
+    )
+    if kept:
+        model.save(kept)
+    return SoundModel.from_model(model)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("recordings", type=Path)
+    parser.add_argument("kind", choices=("day-one", "staged"))
+    parser.add_argument("--check", action="store_true", help="only for a finished design")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--recipe", default="field")
-    parser.add_argument("--no-unheard", action="store_true", help="keep it unseen while changing the recipe")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which to keep the models, and to find them again"
+    )
     given = parser.parse_args()
-    dataset = load_dataset(given.recordings / "site-sounds")
-    clips, _ = checked_clips(dataset, "rattle")  # groups that share a recording become one
-    example_of = {example.recording.name: example for example in dataset.examples}
-    unheard = [] if given.no_unheard else load_clips(load_dataset(given.recordings / "unheard"))
-    fold_of = group_folds([clip.label for clip in clips], [clip.group for clip in clips], 3, given.seed)
+    root = given.recordings
+    models = {
+        name: trained(dataset, given.seed, given.keep and given.keep / f"{name}.model")
+        for name, dataset in trainings(root, given.kind, given.check)
+    }
 
-    totals = {"boltear": Counter[str](), "high-band energy": Counter[str]()}
-    for fold in range(3):
-        training = tuple(example_of[clip.name] for clip, k in zip(clips, fold_of, strict=True) if k != fold)
-        options = TrainOptions(recipe=given.recipe, seed=given.seed, target="rattle")
-        model = SoundModel.from_model(sound.train(replace(dataset, examples=training), options, SILENT)[0])
-        print(f"Fold {fold}: {model.rule}, {model.alarm.trees} trees, {' '.join(model.alarm.features)}")
-        held_out = [clip for clip, k in zip(clips, fold_of, strict=True) if k == fold]
-        noises = [clip for clip in clips if clip not in held_out and clip.label != "rattle"]
-        listeners = (lambda samples, m=model: list(find_events(m, [samples]))), high_band_listener(noises)
-        for total, listen in zip(totals.values(), listeners, strict=True):
-            total.update(score(listen, held_out, unheard, given.seed))
+    ambience = read(root / "check/ambience" if given.check else root / "ambience")
+    if given.kind == "day-one" and not given.check:
+        ambience = {path: each for path, each in ambience.items() if is_left_out(path, root / "ambience")}
+    noises = [each for each in ambience.values() if each.std() > 0]
+    hours = sum(map(len, ambience.values())) / RATE_HZ / 3600
+    rattles = read(root / "check/rattles" if given.check else root / "rattles")
+    flanges = ("F3",) if given.check else ("F1", "F2")
+    steel = [taps_of(path) for path in find_recordings(root / "flange-taps") if path.parent.name in flanges]
 
-    minutes = [sum(c.seconds for c in each if c.label != "rattle") / 60 for each in (clips, unheard)]
-    print(f"Held-out noise: {minutes[0]:.1f} minutes. Unheard: {minutes[1]:.1f}, heard by all three models.")
-    for name, total in totals.items():
-        found = ", ".join(f"{k} {total[k] / total['scenes']:.1%}" for k in ("0 dB", "-5 dB", "retuned"))
-        bound = false_alarm_bound(total["noise"] + total["unheard"], sum(minutes) / 60)
-        print(f"{name}\n  found, of {total['scenes']} each: {found}")
+    figures: dict[str, list[float]] = defaultdict(list)
+    for name, model in models.items():
         print(
-            f"  retuned by 10% and lasting the whole noise, at 5 dB: {total['lasting'] / total['scenes']:.1%}"
+            f"{name}: {len(model.alarm.forest.feature):,} nodes; {model.rule}\n  {model.alarm.features[-3:]}"
         )
-        print(f"  ten minutes of rattle covered: {total['covered_s'] / 1800:.1%}")
-        for way in "", "joined ", "tilted ":
-            print(
-                f"  {way}false alarms: {total[way + 'noise']} in noise, {total[way + 'unheard']} in unheard"
+        events = in_parallel(lambda each, m=model: list(find_events(m, [each])), ambience.values())
+        false = [
+            f"{path.name} {e.start_s:.0f} s" for path, own in zip(ambience, events, strict=True) for e in own
+        ]
+        print(f"  {len(false)} false events in {hours:.2f} hours of ambience: {', '.join(false)}")
+        for length_s, snr_db in (3, 0), (3, 10), (1, 5):
+            bursts = [lambda rng, t=taps, s=length_s: shaken(t, s, rng) for taps in steel]
+            figures[f"{length_s} s of shaken steel at {snr_db} dB"].append(
+                found(model, bursts, noises, snr_db).mean()
             )
-        print(f"  95% bound: {bound:.1f} false alarms an hour")
+        figures["a minute of it at 10 dB, covered"].append(covered(model, steel, noises))
+        bursts = [lambda _, each=each: loudest(each, 3) for each in rattles.values()]
+        for snr_db in 0, 10:
+            shares = found(model, bursts, noises, snr_db)
+            figures[f"3 s of real rattle at {snr_db} dB"].append(shares.mean())
+        print(
+            "  at 10 dB:",
+            ", ".join(f"{p.stem} {share:.0%}" for p, share in zip(rattles, shares, strict=True)),
+        )
+        if given.kind == "staged":
+            nuts = read(root / "site-sounds/rattle" / name).values()
+            bursts = [lambda rng, nut=nut: any_part(nut, 0.5, rng) for nut in nuts]
+            figures["0.5 s of the held-out nut at 0 dB"].append(found(model, bursts, noises, 0).mean())
+            bursts = [lambda rng, nut=nut: retuned(any_part(nut, 1, rng), rng) for nut in nuts]
+            figures["1 s of it at 5 dB, 1 to 3% off pitch"].append(found(model, bursts, noises, 5).mean())
+    for title, values in figures.items():
+        each = f"  ({', '.join(f'{value:.0%}' for value in values)})" if len(values) > 1 else ""
+        print(f"{title:<40}{np.mean(values):6.1%}{each}")
+
+
+def retuned(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    return soxr.resample(samples, RATE_HZ * (1 + rng.choice([-1, 1]) * rng.uniform(0.01, 0.03)), RATE_HZ)
 
 
 if __name__ == "__main__":

@@ -118,6 +118,7 @@ gc.threshold(4096)
 sys.path.insert(0, FOLDER)
 from boltear_edge.boards.pico import Pico
 from boltear_edge.node import Node
+from boltear_edge.service import Service
 
 def time_turns(node):
     total = allocated = 0
@@ -126,15 +127,16 @@ def time_turns(node):
         time.sleep_ms(60)
         before, start = gc.mem_alloc(), time.ticks_us()
         node.listener.listen()
-        node._service.poll()
+        service.poll()
         total += time.ticks_diff(time.ticks_us(), start)
         allocated += 0 if node.listener.onset else gc.mem_alloc() - before
     return total / node.summary.listened_hops, allocated
 
 node = Node(Pico())
+service = Service(node)
 node.listener.detector._margin = 0
 node.listener.detector.hear(node.microphone.words)
-node._service.poll()
+service.poll()
 node.microphone.start()
 print(json.dumps(time_turns(node)))
 """

@@ -1,14 +1,14 @@
 """Train and evaluate, for any method."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from os import PathLike
-from typing import get_args
+from typing import Literal, get_args
 
 from boltear.errors import BoltearError
 from boltear.methods import MethodName, Recipe, method_named, shapelet, sound, tap
 from boltear.model_file import Model, ModelSource, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import load_dataset
+from boltear.recordings import Dataset, ReadOptions, load_dataset
 from boltear.report import Report
 
 _LOWEST_AUDIO_HZ = 8000
@@ -26,6 +26,7 @@ def train(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> tuple[Model, Report]:
     """Fit a model on a folder of labelled recordings. The report has its scores on held-out groups."""
@@ -37,10 +38,12 @@ def train(
         if option.name not in taken and getattr(options, option.name) != option.default:
             flag = option.name.removesuffix("_s").replace("_", "-").replace("levels", "level")
             raise BoltearError(f"--{flag} does not apply to the {method} method. Leave it out.")
-    dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
-    if method != "shapelet" and all((e.recording.rate_hz or 0) < _LOWEST_AUDIO_HZ for e in dataset.examples):
+    dataset = _load(data, method, "train", rate_hz, channel, read_options, progress)
+    rates_hz = [example.recording.rate_hz or 0 for example in (*dataset.examples, *dataset.unmarked)]
+    if method != "shapelet" and max(rates_hz) < _LOWEST_AUDIO_HZ:
         progress.note(f"{data}: if these are vibration records and not sound, give --method shapelet.")
-    return package.train(dataset, options, progress)
+    model, report = package.train(dataset, options, progress)
+    return model, _naming(model, report)
 
 
 def evaluate(
@@ -49,9 +52,36 @@ def evaluate(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> Report:
     """Score a model on a folder of labelled recordings."""
     model = load_model(model)
-    dataset = load_dataset(data, rate_hz=rate_hz, channel=channel, progress=progress)
-    return method_named(model.method).evaluate(model, dataset, progress)
+    dataset = _load(data, model.method, "test", rate_hz, channel, read_options, progress)
+    return _naming(model, method_named(model.method).evaluate(model, dataset, progress))
+
+
+def _load(
+    data: str | PathLike[str],
+    method: str,
+    split: Literal["train", "test"],
+    rate_hz: float | None,
+    channel: str | None,
+    read_options: ReadOptions | None,
+    progress: Progress,
+) -> Dataset:
+    """The sound method decodes every file itself, and a site's ordinary sound needs no label."""
+    return load_dataset(
+        data,
+        rate_hz=rate_hz,
+        channel=channel,
+        read_options=read_options,
+        split=split,
+        check=method != "sound",
+        unlabelled=sound.SITE if method == "sound" else None,
+        progress=progress,
+    )
+
+
+def _naming(model: Model, report: Report) -> Report:
+    return replace(report, verdict=[*report.verdict, f"The model's digest is {model.digest}."])

@@ -2,7 +2,7 @@
 
 import struct
 
-from boltear_core.events import BEGAN, LAPSED, PEAK, TRACKER_WORDS, TREES, WINDOW, track
+from boltear_core.events import BEGAN, LAPSED, PEAK, TRACKER_WORDS, TREES, WINDOW, track, whole_rule
 from boltear_core.features import PLAIN_SHIFT, Tables, analyse, new_buffers, zeros
 from boltear_core.framing import HOP, take_hop
 
@@ -11,20 +11,22 @@ if TYPE_CHECKING:
     from array import array
     from typing import Any
 
-BUNDLE_FORMAT = 1  # of an exported model's module; it changes with the kernels' tables
+BUNDLE_FORMATS = 1, 2  # of an exported model's module. The second has two more tables, and a longer rule
 
 
 class Detector:
     """`model` is an exported model's module. After construction, nothing here allocates."""
 
     def __init__(self, model: "Any", shift: int = PLAIN_SHIFT) -> None:
-        self.buffers = new_buffers()
+        tables: Any = (model.TABLES + (b"", b""))[:9]
+        self._tables = Tables(*tables)
+        self.buffers = new_buffers(self._tables)
         self.votes: Any = zeros(len(model.LABELS))
         self.tracker: Any = zeros(TRACKER_WORDS)
         self.gate_open = 0
-        self._tables = Tables(*model.TABLES)
-        self._rule: Any = zeros(len(model.RULE))
-        for index, value in enumerate(model.RULE):
+        rule = whole_rule(model.RULE)
+        self._rule: Any = zeros(len(rule))
+        for index, value in enumerate(rule):
             self._rule[index] = value
         self._vote = model.vote
         self._no_votes: Any = zeros(len(model.LABELS))
@@ -59,7 +61,7 @@ def describe_event(tracker: "array[int]", rule: "array[int]") -> "tuple[int, int
 
 def passes_known_frames(model: "Any") -> bool:
     """Whether this machine gets the workstation's features and votes on the sound that the model carries."""
-    if model.FORMAT != BUNDLE_FORMAT:
+    if model.FORMAT not in BUNDLE_FORMATS:
         return False
     samples, expected = model.KNOWN_FRAMES
     detector = Detector(model)

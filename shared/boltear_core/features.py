@@ -4,8 +4,10 @@ import sys
 from array import array
 from collections import namedtuple
 
+from boltear_core import impacts, resonances
 from boltear_core.bands import OCTAVE, mix_features, sum_bands, take_logs
 from boltear_core.context import CONTEXT_WORDS, ZONE_BINS, ZONES, follow_context, match_peaks
+from boltear_core.cues import CUES, FIRST_CUE, TOTALS, average_cues, publish_cues
 from boltear_core.framing import (
     ENERGY,
     EXPONENT,
@@ -16,6 +18,16 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
+from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_zones, take_envelope
+from boltear_core.resonances import (
+    LEVELS,
+    add_frame,
+    describe_lines,
+    follow_lines,
+    follow_turns,
+    match_pattern,
+    take_power,
+)
 from boltear_core.spectrum import BINS, transform, unpack_power
 
 TYPE_CHECKING = False
@@ -29,39 +41,77 @@ if TYPE_CHECKING:
 MAX_FEATURES = const(128)
 PLAIN_SHIFT = const(16)  # a word's top 16 bits are the sample: no gain
 
-# Tables are little-endian 32-bit words as bytes, computed on the workstation for each model.
-# `modes` is empty for a model with no context features.
+# Tables are bytes, computed on the workstation for each model: little-endian 32-bit words, but for `pattern`.
+# `modes` is empty without context features, `order` without cues, and `pattern` without a staged rattle.
 Tables = namedtuple(
-    "Tables", ("hann", "butterflies", "unpacking", "filterbank", "mantissas", "modes", "mixing")
+    "Tables",
+    ("hann", "butterflies", "unpacking", "filterbank", "mantissas", "modes", "mixing", "order", "pattern"),
 )
-Buffers = namedtuple(
-    "Buffers", ("history", "meter", "gate", "frame", "spare", "slopes", "context", "levels", "features")
-)
+# fmt: off
+Buffers = namedtuple("Buffers", (
+    "history", "meter", "gate", "spare", "levels", "features", "slopes", "context",
+    "turn", "frame", "second", "third",  # with cues, three frames take turns to hold the newest spectrum
+    "sums", "bins", "lines", "turns", "spacing", "matches",  # for `resonances`
+    "envelope", "past", "beat", "zones",  # for `impacts`
+    "totals", "means", "cues",
+))
+# fmt: on
 
 
 def zeros(words: int) -> "array[int]":
     return array("i", bytes(4 * words))
 
 
-def new_buffers() -> Buffers:
+def new_buffers(tables: Tables) -> Buffers:
+    def for_cues(words: int) -> "array[int]":
+        return zeros(words if tables.order else 1)
+
     return Buffers(
         history=zeros(FRAME),
         meter=zeros(METER_WORDS),
         gate=zeros(GATE_WORDS),
-        frame=zeros(FRAME),
         spare=zeros(3 * (BINS + 3)),  # also the power: three words a bin, and a last block may overhang
-        slopes=zeros(ZONES * ZONE_BINS),
-        context=zeros(CONTEXT_WORDS),
-        levels=zeros(MAX_FEATURES),
+        levels=zeros(FIRST_CUE + CUES),
         features=zeros(MAX_FEATURES),
+        slopes=zeros(ZONES * ZONE_BINS if tables.modes else 1),
+        context=zeros(CONTEXT_WORDS),
+        turn=zeros(1),
+        frame=zeros(FRAME),
+        second=for_cues(FRAME),
+        third=for_cues(FRAME),
+        sums=for_cues(FRAME),
+        bins=for_cues(LEVELS),
+        lines=for_cues(4 * resonances.BINS),
+        turns=for_cues(2 * resonances.BINS),
+        spacing=for_cues(resonances.SPACING_WORDS),
+        matches=for_cues(resonances.SHIFTS),
+        envelope=for_cues(STEPS),
+        past=for_cues(impacts.PAST_WORDS),
+        beat=for_cues(impacts.BEAT_WORDS),
+        zones=for_cues(impacts.ZONE_WORDS),
+        totals=for_cues(TOTALS),
+        means=for_cues(CUES),
+        cues=for_cues(CUES),
     )
 
 
 @micropython.native
 def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buffers) -> int:
     """Returns 1 if the gate is open, and then `buffers.features` are this frame's."""
-    hann, butterflies, unpacking, filterbank, mantissas, modes, mixing = tables
-    history, meter, gate, frame, spare, slopes, context, levels, features = buffers
+    hann, butterflies, unpacking, filterbank, mantissas, modes, mixing, order, pattern = tables
+    # fmt: off
+    (
+        history, meter, gate, spare, levels, features, slopes, context, turn, frame, last, old,
+        sums, bins, lines, turns, spacing, matches, envelope, past, beat, zones, totals, means, cues,
+    ) = buffers
+    # fmt: on
+    has_context, has_cues, number = len(modes) > 0, len(order) > 0, turn[0]
+    if has_cues:
+        turn[0] = (number + 1) % 12
+        if number % 3 == 1:
+            frame, last, old = old, frame, last
+        elif number % 3 == 2:
+            frame, last, old = last, old, frame
 
     take_hop(history, words, meter, shift)
     normalise_frame(frame, window_frame(history, hann, frame, meter), meter)
@@ -70,7 +120,7 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     scaled_level = levels[0]
     level = scaled_level + OCTAVE * meter[EXPONENT]
     gate_open = pass_gate(gate, level, margin)
-    if not gate_open and len(modes) == 0:  # the context must hear the quiet frames too
+    if not (gate_open or has_context or has_cues):  # those must hear the quiet frames too
         return 0
 
     transform(frame, spare, butterflies)
@@ -80,8 +130,30 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
     levels[count] = scaled_level
     levels[count + 1] = level
-    if len(modes):
+    if has_context:
         match_peaks(spare, slopes, modes, context)
         follow_context(context, levels, count)
+    if has_cues:
+        add_frame(frame, old, last, sums, number & 1)
+        take_envelope(history, 0, envelope)
+        take_logs(envelope, STEPS, mantissas)
+        follow_envelope(past, 0, envelope, beat, totals)
+        follow_beat(beat, beat, totals)
+        follow_zones(zones, count, levels, totals)
+        stage = number & 3  # a block's work is spread over four frames
+        if stage == 3:
+            take_power(sums, bins, order)
+            take_logs(bins, LEVELS, mantissas)
+        elif stage == 0:
+            follow_lines(lines, 0, bins, totals)
+        elif stage == 1:
+            follow_turns(turns, 0, sums, order, totals)
+            if len(pattern):
+                match_pattern(lines, pattern, matches, totals)
+        else:
+            describe_lines(lines, lines, spacing, totals)
+            average_cues(means, cues, totals)
+            take_logs(cues, CUES, mantissas)
+            publish_cues(cues, levels)
     mix_features(mixing, levels, features)
     return gate_open

@@ -17,6 +17,7 @@ from numba.extending import intrinsic, overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POINTER = types.CPointer(types.int32)
+_BYTE_POINTER = types.CPointer(types.uint8)
 # What int() makes of a pointer. As a true integer, LLVM could not follow it or vectorise a loop.
 _ADDRESS = types.CPointer(types.int8)
 
@@ -44,16 +45,25 @@ def _sources_digest() -> str:
     return hashlib.sha256(b"".join(kernels)).hexdigest()[:12]
 
 
-@intrinsic
-def ptr32(_: Any, source: Any) -> Any:
+def _cast(source: Any, target: Any) -> Any:
     """Viper's cast of an array, an address or a pointer. Arrays must be contiguous."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         is_array = isinstance(source, types.Buffer)
         pointer = context.make_array(source)(context, builder, args[0]).data if is_array else args[0]
-        return builder.bitcast(pointer, context.get_value_type(_POINTER))
+        return builder.bitcast(pointer, context.get_value_type(target))
 
-    return _POINTER(source), emit
+    return target(source), emit
+
+
+@intrinsic
+def ptr32(_: Any, source: Any) -> Any:
+    return _cast(source, _POINTER)
+
+
+@intrinsic
+def ptr8(_: Any, source: Any) -> Any:
+    return _cast(source, _BYTE_POINTER)
 
 
 @intrinsic
@@ -73,7 +83,7 @@ def _differ(_: Any, first: Any, second: Any) -> Any:
 
 @overload(int, strict=False)
 def _int(a: Any) -> Any:
-    return (lambda a: _moved(a, 0)) if a == _POINTER else None
+    return (lambda a: _moved(a, 0)) if a in (_POINTER, _BYTE_POINTER) else None
 
 
 @overload(operator.add, strict=False)
@@ -100,12 +110,18 @@ class micropython:
 
     @staticmethod
     def viper(function: FunctionType) -> Any:
-        """Compile a kernel behind an entry that casts each argument, a `ptr32` or an `int`."""
+        """Compile a kernel behind an entry that casts each argument, a pointer or an `int`."""
         parameters = inspect.signature(function).parameters.values()
         names = ", ".join(p.name for p in parameters)
-        casts = ", ".join(f"{'ptr32' if p.annotation is ptr32 else 'int64'}({p.name})" for p in parameters)
+        casts = ", ".join(f"{p.annotation.__name__}({p.name})" for p in parameters)
         kernel = numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-        scope = {"__name__": function.__module__, "kernel": kernel, "ptr32": ptr32, "int64": numba.int64}
+        scope = {
+            "__name__": function.__module__,
+            "kernel": kernel,
+            "ptr32": ptr32,
+            "ptr8": ptr8,
+            "int": numba.int64,
+        }
         entry = f"def {function.__name__}({names}): return kernel({casts})"
         exec(compile(entry, function.__code__.co_filename, "exec"), scope)
         return compiled(scope[function.__name__], no_cfunc_wrapper=True, _nrt=False)

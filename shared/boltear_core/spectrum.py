@@ -74,6 +74,7 @@ def transform(x: ptr32, y: ptr32, run: ptr32):
 def unpack_power(re: int, im: int, row: ptr32, pairs: ptr32, power: ptr32):
     """Write each bin's power as three words: whole, its bits from 14 up, and its low 14 bits.
 
+    Each pair is replaced by its bin's real and imaginary parts, conjugated from bin 128 up.
     A `row` serves bins k and 256 - k: the byte offsets of their pairs, then a Q12 cosine and sine.
     Dropping three bits of amplitude leaves the bins summing to less than 2**29, the end bins at half weight.
     `re` and `im` are working values, and arguments only so that they get the registers.
@@ -98,6 +99,8 @@ def unpack_power(re: int, im: int, row: ptr32, pairs: ptr32, power: ptr32):
 
         re = (even_re + turned_re) >> 4
         im = (even_im + turned_im) >> 4
+        low[0] = re
+        low[1] = im
         re = re * re + im * im
         rising[0] = re
         rising[1] = re >> 14
@@ -105,6 +108,8 @@ def unpack_power(re: int, im: int, row: ptr32, pairs: ptr32, power: ptr32):
 
         re = (even_re - turned_re) >> 4
         im = (even_im - turned_im) >> 4
+        high[0] = re
+        high[1] = im
         re = re * re + im * im
         falling[0] = re
         falling[1] = re >> 14

@@ -102,7 +102,7 @@ def test_block_boundaries_change_nothing(cuts):
 
 
 def test_gain_clips_rather_than_wraps():
-    buffers, sound = new_buffers(), np.linspace(-1, 1, HOP)
+    buffers, sound = new_buffers(build_tables(["wpes0"])), np.linspace(-1, 1, HOP)
     take_hop(buffers.history, to_words(sound), buffers.meter, 14)
     expected = (to_words(sound) >> 14).clip(-32768, 32767)
     assert list(buffers.history[HOP:]) == expected.tolist()

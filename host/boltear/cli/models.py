@@ -16,6 +16,7 @@ from boltear.cli.options import (
     ModelArgument,
     RateOption,
 )
+from boltear.cli.read_options import TableOptions, with_table_options
 from boltear.cli.rows import RowFormat, print_rows
 from boltear.cli.terminal import TerminalProgress, say
 from boltear.errors import BoltearError
@@ -44,6 +45,7 @@ def demo(
 
 
 @commands.command()
+@with_table_options
 def train(
     data: DataArgument,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
@@ -76,6 +78,7 @@ def train(
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same model.")] = 0,
     rate: RateOption = None,
     channel: ChannelOption = None,
+    read_options: TableOptions = None,
     report: ReportOption = None,
     row_format: FormatOption = "table",
 ) -> None:
@@ -101,19 +104,23 @@ def train(
     )
     with TerminalProgress() as progress:
         model, findings = boltear.train(
-            data, method, options, rate_hz=rate, channel=channel, progress=progress
+            data, method, options, rate_hz=rate, channel=channel, read_options=read_options, progress=progress
         )
     model.save(output)
     say(f"Model: {output}")
     _show(findings, page, row_format)
+    if deaf := model.settings.get("deaf"):
+        raise BoltearError(f"{output}: {deaf}, so `boltear flash` will refuse it. See the report.")
 
 
 @commands.command()
+@with_table_options
 def evaluate(
     model: ModelArgument,
     data: DataArgument,
     rate: RateOption = None,
     channel: ChannelOption = None,
+    read_options: TableOptions = None,
     report: ReportOption = None,
     row_format: FormatOption = "table",
 ) -> None:
@@ -121,7 +128,9 @@ def evaluate(
     page = report or Path(f"{model}.evaluation.html")
     check_output(page, REPORT)
     with TerminalProgress() as progress:
-        findings = boltear.evaluate(model, data, rate_hz=rate, channel=channel, progress=progress)
+        findings = boltear.evaluate(
+            model, data, rate_hz=rate, channel=channel, read_options=read_options, progress=progress
+        )
     _show(findings, page, row_format)
 
 

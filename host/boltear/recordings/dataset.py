@@ -50,6 +50,7 @@ def load_dataset(
     read_options: ReadOptions | None = None,
     split: Literal["train", "test"] | None = None,
     check: bool = True,
+    unlabelled: str | None = None,
     progress: Progress = SILENT,
 ) -> Dataset:
     """Read `root`/LABEL/FILE and `root`/LABEL/GROUP/FILE, regions that label tracks mark, or a manifest.
@@ -58,13 +59,13 @@ def load_dataset(
 
     Every file is read through. If any is bad, the error names them: a model or a score made from the rest
     would not be the one that was asked for. `check=False` only opens each file, for a caller that will decode
-    them all anyway.
+    them all anyway. With `unlabelled`, `root` may be a recording or a plain folder, which gets it.
     """
     root = Path(root)
     check_rate(rate_hz)
     if split not in (None, "train", "test"):
         raise BoltearError(f"There is no split {split!r}. Choose train or test.")
-    entries, faults = entries_of(root, progress)
+    entries, faults = entries_of(root, progress, unlabelled)
     entries = of_split(root, entries, split, progress)
 
     def load(entry: Entry) -> tuple[Recording, list[tuple[Recording, str]]] | BoltearError:

@@ -97,6 +97,10 @@ class Recording:
         return replace(self, name=name, samples=stop - start, _start=self._start + start)
 
     @property
+    def seconds(self) -> float:
+        return self.samples / self.known_rate_hz()
+
+    @property
     def start_s(self) -> float:
         """Where a region starts in its file."""
         return self._start / self.known_rate_hz()

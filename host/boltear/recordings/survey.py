@@ -25,7 +25,9 @@ _SPLITS = {
 }
 
 
-def entries_of(root: Path, progress: Progress) -> tuple[list[Entry], list[str]]:
+def entries_of(
+    root: Path, progress: Progress, unlabelled: str | None = None
+) -> tuple[list[Entry], list[str]]:
     """What DATA lists or holds, and the faults found so far."""
     if root.is_file():
         if tracks := contents_of(root.parent, deep=False).tracks.get(root):
@@ -34,10 +36,15 @@ def entries_of(root: Path, progress: Progress) -> tuple[list[Entry], list[str]]:
             is_table = root.suffix.lower() in TABLE_SUFFIXES
             if is_table and (entries := read_manifest(root) if is_manifest(root) else read_series(root)):
                 return entries, []
+        if unlabelled and not is_table:
+            return [Entry(root, unlabelled, root.name)], []
         raise BoltearError(
             f"{root}: is a file that lists no recordings, with no label track beside it. {LAYOUT}"
         )
     contents = _survey(root, progress)
+    is_flat = all(path.parent == root for path in contents.recordings) and not contents.tracks
+    if is_flat and not (unlabelled or contents.lone_tracks or contents.recordings == [root]):
+        raise BoltearError(f"{root}: its recordings have no labels. {LAYOUT}")
     faults = [
         f"{track}: is a label track with no recording of the same name beside it. Rename or remove it."
         for track in contents.lone_tracks
@@ -53,7 +60,8 @@ def entries_of(root: Path, progress: Progress) -> tuple[list[Entry], list[str]]:
         )
     _take_split_folders(root, entries)
     for entry in entries:
-        entry.label = entry.folders[0] if entry.folders and not entry.tracks else None
+        own = entry.folders[0] if entry.folders else unlabelled if is_flat else None
+        entry.label = None if entry.tracks else own
     if all(re.fullmatch(r"(?i)fold[ _-]?\d+", entry.label or "") for entry in entries):
         raise BoltearError(f"{root}: its folders are folds, and not labels. Give the data set's CSV as DATA.")
     return entries, faults
@@ -105,8 +113,6 @@ def _survey(root: Path, progress: Progress) -> Contents:
         beside -= contents.tracks.keys()
         contents.strays += beside
         contents.recordings = [path for path in contents.recordings if path not in beside]
-    elif contents.recordings and not contents.lone_tracks and contents.recordings != [root]:
-        raise BoltearError(f"{root}: its recordings have no labels. {LAYOUT}")
     note_strays(root, contents.strays, progress)
     if not contents.recordings:
         raise BoltearError(f"{root}: holds no recordings. {LAYOUT}")

@@ -6,23 +6,20 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from boltear.errors import BoltearError
 from boltear.learning.parallel import attempt_each
 from boltear.model_file import ModelSource, load_model
 from boltear.outputs import PICTURE, replacing
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Files, Recording, find_recordings, open_recording
-from boltear.sound.events import SoundEvent, find_events
-from boltear.sound.listening import listenable
+from boltear.recordings import Files, ReadOptions, Recording, find_recordings, open_recording
+from boltear.sound.events import SoundEvent
+from boltear.sound.listening import listen
 from boltear.sound.model import SoundModel
 from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
 
 CLIP_MARGIN_S = 1.0
 MAX_CLIP_S = 600.0
-_SILENT_PEAK = 1.5 / 32768
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Detections:
     events: tuple[SoundEvent, ...] = ()
     recording: Recording | None = None
     error: str | None = None  # why the file could not be listened to
+    warning: str | None = None  # why a rattle in it could have been missed
 
 
 def detect(
@@ -42,27 +40,23 @@ def detect(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[Detections]:
-    """One result for each file, in order. Files are streamed, one on each core."""
+    """One result for each file, in order. Every channel is heard. Files are streamed, one on each core."""
     sound = SoundModel.from_model(load_model(model, "sound"))
     abandoned = threading.Event()
 
-    def blocks(recording: Recording) -> Iterator[np.ndarray]:
-        silent = True
-        for block in listenable(sound, recording):
-            if abandoned.is_set():
-                return
-            silent = silent and np.abs(block).max(initial=0) <= _SILENT_PEAK
-            yield block
-        if silent:
-            progress.note(f"{recording.name}: is silent, so nothing could be heard. Check the microphone.")
+    def hear(path: Path) -> Detections:
+        recording = open_recording(
+            path, rate_hz=rate_hz, channel=channel, read_options=read_options, progress=progress
+        )
+        heard = listen(sound, recording, abandoned)
+        if heard.warning:
+            progress.note(heard.warning)
+        return Detections(str(path), sound.target, heard.events, recording, warning=heard.warning)
 
-    def listen(path: Path) -> Detections:
-        recording = open_recording(path, rate_hz=rate_hz, channel=channel, progress=progress)
-        return Detections(str(path), sound.target, tuple(find_events(sound, blocks(recording))), recording)
-
-    for path, found in attempt_each(listen, find_recordings(files, progress), abandoned):
+    for path, found in attempt_each(hear, find_recordings(files, progress), abandoned):
         yield (
             Detections(str(path), sound.target, error=str(found))
             if isinstance(found, BoltearError)
@@ -77,7 +71,8 @@ def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:
         return paths
     for event in found.events:
         start_s = event.start_s - CLIP_MARGIN_S
-        region = found.recording.region(start_s, min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S))
+        end_s = min(event.end_s + CLIP_MARGIN_S, start_s + MAX_CLIP_S)
+        region = found.recording.preferring(event.channel).region(start_s, end_s)
         paths.append(_unused(Path(folder, _folder_name(found.recording.path), f"{event.start_s:09.2f}s.wav")))
         save_wav(paths[-1], region.mono(RATE_HZ), RATE_HZ)
     return paths

@@ -2,13 +2,13 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, ENDED, LASTING, SCORE, TRACKER_WORDS, track
+from boltear_core.events import ACTIVE, ENDED, LASTING, SCORE, TRACKER_WORDS, track, whole_rule
 from boltear_core.features import zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.host import compiled
@@ -19,6 +19,7 @@ class SoundEvent:
     start_s: float
     end_s: float
     confidence: float  # the target's highest share of the votes in one window
+    channel: str | None = field(default=None, compare=False)  # of a file: where it was clearest
 
 
 def find_events(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
@@ -29,7 +30,7 @@ def find_events(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Sou
 
 def events_from_votes(rule_words: Sequence[int], blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
     """`blocks` hold each frame's votes for each label. An event still open at their end is ended."""
-    tracker, rule = zeros(TRACKER_WORDS), array("i", rule_words)
+    tracker, rule = zeros(TRACKER_WORDS), _rule(rule_words)
     hops = 1  # the first frame ends with the second hop
 
     def event() -> SoundEvent:
@@ -47,18 +48,22 @@ def events_from_votes(rule_words: Sequence[int], blocks: Iterable[np.ndarray]) -
         yield event()
 
 
-def peak_evidence(rule_words: Sequence[int], votes: np.ndarray) -> tuple[int, int]:
-    """The highest score and the highest lasting mean that these votes reach."""
-    return _peaks(zeros(TRACKER_WORDS), array("i", rule_words), np.ascontiguousarray(votes, np.int32))
+def evidence(rule_words: Sequence[int], votes: np.ndarray) -> np.ndarray:
+    """Each frame's score and lasting mean, as two rows, under a rule whose thresholds are never reached."""
+    both = np.empty((2, len(votes)), np.int32)
+    _follow(zeros(TRACKER_WORDS), _rule(rule_words), np.ascontiguousarray(votes, np.int32), both)
+    return both
+
+
+def _rule(words: Sequence[int]) -> "array[int]":
+    return array("i", whole_rule(tuple(words)))
 
 
 @compiled
-def _peaks(tracker: Sequence[int], rule: Sequence[int], votes: np.ndarray) -> tuple[int, int]:
-    score = lasting = 0
+def _follow(tracker: Sequence[int], rule: Sequence[int], votes: np.ndarray, both: np.ndarray) -> None:
     for frame in range(len(votes)):
         track(tracker, rule, votes[frame])
-        score, lasting = max(score, tracker[SCORE]), max(lasting, tracker[LASTING])
-    return score, lasting
+        both[0, frame], both[1, frame] = tracker[SCORE], tracker[LASTING]
 
 
 @compiled

@@ -34,7 +34,7 @@ class FrameStream:
         self._tables = tables
         self._gate_margin = gate_margin
         self._columns = int.from_bytes(tables.mixing[:4], "little")
-        self.buffers = new_buffers()
+        self.buffers = new_buffers(tables)
         self._pending = np.empty(0, np.int32)
         self._primed = False
 

@@ -1,24 +1,88 @@
-"""Hear a recording as a node would."""
+"""Hear a recording as a node would, on each of its channels."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from boltear.errors import BoltearError
 from boltear.recordings import Recording
+from boltear.sound.bandwidth import cliff_hz, mean_power
+from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.frames import MIN_RATE_HZ
 from boltear.sound.model import SoundModel
-from boltear_core.framing import HOP, RATE_HZ
+from boltear_core.framing import FRAME, RATE_HZ
+
+_SILENT_PEAK = 1.5 / 32768
+_NARROWEST_HZ = 6500
+_LEANEST_BITS_PER_S = 28_000
+_LOSSY = ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".wma", ".amr"
 
 
-def listenable(model: SoundModel, recording: Recording) -> Iterator[np.ndarray]:
-    """The recording as a node would hear it. One too short to hold an event is refused, not called calm."""
-    blocks = recording.stream(RATE_HZ, needs_hz=MIN_RATE_HZ)
-    length_s = recording.samples / recording.known_rate_hz()
-    needs_s = (model.rule.onset_score / model.alarm.trees + 2) * HOP / RATE_HZ
-    if length_s < needs_s:
+@dataclass(frozen=True)
+class Listening:
+    events: tuple[SoundEvent, ...]
+    warning: str | None  # why a rattle could have been missed
+
+
+def listen(
+    model: SoundModel,
+    recording: Recording,
+    abandoned: threading.Event | None = None,
+    overhear: Callable[[np.ndarray], None] | None = None,
+) -> Listening:
+    """Events that overlap on several channels are one. `overhear` is given each block of sound too."""
+    channels = recording.preferring(model.channel).each_channel()
+    streams = [channel.stream(RATE_HZ, needs_hz=MIN_RATE_HZ) for channel in channels]
+    if recording.seconds < model.shortest_s:
         raise BoltearError(
-            f"{recording.name}: is too short ({length_s:.3f} s), as this model needs {needs_s:.2f} s "
-            f"to hear {model.target}. Use a longer recording."
+            f"{recording.name}: is too short ({recording.seconds:.3f} s), as this model needs "
+            f"{model.shortest_s:.2f} s to hear {model.target}. Use a longer recording."
         )
-    return blocks
+    power, silent = np.zeros(FRAME // 2 + 1), True
+
+    def watched(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+        nonlocal silent
+        for block in blocks:
+            if abandoned and abandoned.is_set():
+                return
+            silent = silent and np.abs(block).max(initial=0) <= _SILENT_PEAK
+            power[:] += mean_power(block, 8)
+            if overhear:
+                overhear(block)
+            yield block
+
+    events = [
+        replace(event, channel=channel.channels[0])
+        for channel, blocks in zip(channels, streams, strict=True)
+        for event in find_events(model, watched(blocks))
+    ]
+    flaw = (
+        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, power)
+    )
+    return Listening(
+        _joined(events) if len(channels) > 1 else tuple(events), flaw and f"{recording.name}: {flaw}"
+    )
+
+
+def _joined(events: list[SoundEvent]) -> tuple[SoundEvent, ...]:
+    joined: list[SoundEvent] = []
+    for event in sorted(events, key=lambda event: event.start_s):
+        if joined and event.start_s < joined[-1].end_s:
+            last = joined.pop()
+            clearer = max(last, event, key=lambda each: each.confidence)
+            event = replace(clearer, start_s=last.start_s, end_s=max(last.end_s, event.end_s))
+        joined.append(event)
+    return tuple(joined)
+
+
+def _flaw(recording: Recording, power: np.ndarray) -> str | None:
+    advice = "so rattles in it can be missed. Use the original recording, or record again as WAV."
+    if (top_hz := cliff_hz(power)) < _NARROWEST_HZ:
+        return f"has nothing above {top_hz:g} Hz, {advice}"
+    if recording.path.suffix.lower() in _LOSSY:
+        bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds
+        if bits_per_s < _LEANEST_BITS_PER_S:
+            return f"is compressed to {bits_per_s / 1000:.0f} kbit/s, {advice}"
+    return None

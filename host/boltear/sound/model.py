@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
+from math import log
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,12 @@ from boltear.learning.forest import Forest
 from boltear.model_file import Model, validating
 from boltear.sound.frames import Frames, FrameStream
 from boltear.sound.tables import FEATURES, MODE_BINS, build_tables
+from boltear_core import resonances
 from boltear_core.events import MAX_WINDOW
 from boltear_core.features import Tables
+from boltear_core.framing import HOP, RATE_HZ
+
+NEVER = 2**28  # a threshold that no evidence reaches
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +27,12 @@ class FrameForest:
     features: tuple[str, ...]
     gate_margin: int  # over the running background, as log2 of energy in Q8
     forest: Forest
-    modes: tuple[int, ...] = ()  # the target's pattern of resonances, if a feature uses it
+    modes: tuple[int, ...] = ()  # the target's resonances, for the `modes` features
+    pattern: tuple[int, ...] = ()  # and for the `match` features
 
     @cached_property
     def tables(self) -> Tables:
-        return build_tables(self.features, self.modes)
+        return build_tables(self.features, self.modes, self.pattern)
 
     @property
     def trees(self) -> int:
@@ -49,10 +55,15 @@ class EventRule:
     sustain_score: int
     hold_frames: int
     lasting_onset: int = 0
+    # With these, each kind of evidence has its own `voters` among the trees:
+    voters: int = 0
+    lasting_shift: int = 0
+    lasting_sustain: int = 0
+    lasting_floor: int = 0
 
 
 def similar_label(target: str) -> str:
-    """The alarm's name for sound that is like the target but for its resonances."""
+    """The alarm's name for sound that is like the target, whatever its resonances."""
     return f"like {target}"
 
 
@@ -62,6 +73,7 @@ class SoundModel:
     target: str
     rule: EventRule
     naming: FrameForest | None = None  # tells the other sounds apart for `classify`, if `alarm` does not
+    channel: str | None = None  # the one that it was trained on, if the user chose one
 
     @property
     def target_index(self) -> int:
@@ -72,11 +84,32 @@ class SoundModel:
         """The rule as the event kernel reads it."""
         labels, similar = self.alarm.labels, similar_label(self.target)
         places = self.target_index, labels.index(similar) if similar in labels else -1
-        return *astuple(self.rule), self.alarm.trees, *places
+        words = astuple(self.rule)
+        if not self.rule.voters:
+            return *words[:5], self.alarm.trees, *places
+        return *words[:6], *places, *words[6:], 0
+
+    @property
+    def format(self) -> int:
+        """Of its model file and its bundle: the oldest that can hold it."""
+        return 2 if self.rule.voters or self.alarm.tables.order else 1
+
+    @property
+    def shortest_s(self) -> float:
+        """The least sound in which it could hear the target."""
+        frames = self.rule.onset_score / self.alarm.trees
+        if self.rule.voters:
+            share = min(self.rule.lasting_onset / (256 * self.rule.voters), 0.99)
+            frames = min(
+                self.rule.onset_score / self.rule.voters, -log(1 - share) * 2**self.rule.lasting_shift
+            )
+        return (frames + 2) * HOP / RATE_HZ
 
     def to_model(self, recipe: str, labels: tuple[str, ...], notes: dict[str, Any]) -> Model:
         """`notes` are further settings, such as the board that it was sized for."""
-        settings = {**notes, "target": self.target, "rule": asdict(self.rule)}
+        rule = dict(list(asdict(self.rule).items())[: None if self.rule.voters else 5])
+        settings = {**notes, "target": self.target, "rule": rule}
+        settings |= {"channel": self.channel} if self.channel else {}
         arrays: dict[str, np.ndarray] = {}
         for name, part in ("alarm", self.alarm), ("naming", self.naming):
             if part:
@@ -85,17 +118,22 @@ class SoundModel:
                     "features": list(part.features),
                     "gate_margin": part.gate_margin,
                     "modes": list(part.modes),
+                    **({"pattern": list(part.pattern)} if part.pattern else {}),
                 }
                 arrays |= {f"{name}_{key}": array for key, array in part.forest.to_arrays().items()}
-        return Model("sound", recipe, labels, settings, arrays)
+        return Model("sound", recipe, labels, settings, arrays, self.format)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
         with validating(model):
             rule = EventRule(**{name: int(value) for name, value in model.settings["rule"].items()})
             naming = _stored_forest(model, "naming") if "naming" in model.settings else None
-            sound = cls(_stored_forest(model, "alarm"), model.settings["target"], rule, naming)
-            if not 0 < rule.window_frames <= MAX_WINDOW or sound.target not in sound.alarm.labels:
+            alarm, channel = _stored_forest(model, "alarm"), model.settings.get("channel")
+            sound = cls(alarm, model.settings["target"], rule, naming, channel and str(channel))
+            if sound.target not in alarm.labels or sound.target not in model.labels:
+                raise ValueError("its target is not among its labels")
+            in_range = all(0 <= word <= NEVER for word in astuple(rule)) and rule.lasting_shift < 12
+            if not in_range or not 0 < rule.window_frames <= MAX_WINDOW:
                 raise ValueError("its event rule cannot be run")
         return sound
 
@@ -105,9 +143,9 @@ def _stored_forest(model: Model, name: str) -> FrameForest:
     labels, features = tuple(stored["labels"]), tuple(stored["features"])
     if not set(features) <= set(FEATURES) or len(set(features)) != len(features):
         raise ValueError("it names unknown features")
-    modes = tuple(map(int, stored["modes"]))
-    if len(modes) not in (0, MODE_BINS):
+    modes, pattern = tuple(map(int, stored["modes"])), tuple(map(int, stored.get("pattern", ())))
+    if len(modes) not in (0, MODE_BINS) or len(pattern) not in (0, resonances.BINS):
         raise ValueError("its pattern of resonances has the wrong length")
     arrays = {key.removeprefix(f"{name}_"): array for key, array in model.arrays.items()}
     forest = Forest.from_arrays(arrays, len(features), len(labels))
-    return FrameForest(labels, features, int(stored["gate_margin"]), forest, modes)
+    return FrameForest(labels, features, int(stored["gate_margin"]), forest, modes, pattern)

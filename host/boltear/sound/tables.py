@@ -6,9 +6,11 @@ from functools import cache
 import numpy as np
 
 from boltear.learning.mel import mel_filters
-from boltear_core import context
+from boltear.sound.cue_features import CUE_FEATURES, CUE_TERMS
+from boltear_core import context, resonances
 from boltear_core.bands import OCTAVE
 from boltear_core.context import ZONES
+from boltear_core.cues import CUES, FIRST_CUE
 from boltear_core.features import Tables
 from boltear_core.framing import FRAME, HOP, RATE_HZ
 from boltear_core.spectrum import BINS
@@ -43,7 +45,8 @@ for _name, _word in ("ring", context.RING), ("rise", context.RISE), ("flux", con
     _CONTEXT_TERMS[_name] = _over_zones(_word, 0, 1, 1, 1)
     _CONTEXT_TERMS |= {f"{_name}{zone}": {zone * context.ROW_WORDS + _word: 1} for zone in range(ZONES)}
 CONTEXT_FEATURES = tuple(_CONTEXT_TERMS)
-FEATURES = PAPER_FEATURES + CONTEXT_FEATURES
+FEATURES = PAPER_FEATURES + CONTEXT_FEATURES + CUE_FEATURES
+PITCH_TOLERANCE = 0.03  # of a staged rattle's resonances, either way
 
 _BLOCK_BINS = 4
 _NEGLIGIBLE = 2e-8  # a weight this far below the bands' floor changes nothing
@@ -71,17 +74,22 @@ def zone_filters() -> np.ndarray:
     return (zone_of_bin == np.arange(ZONES)[:, None]).astype(float)
 
 
-def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
+def build_tables(features: Sequence[str], modes: Sequence[int] = (), pattern: Sequence[int] = ()) -> Tables:
     """Tables that make the kernels compute these features, in this order, and nothing else.
 
-    `modes` is the target's pattern of resonances; without it the modes features are zero.
+    `modes` and `pattern` are a staged rattle's resonances, for the `modes` and the `match` features.
+    Without them, those features are constant.
     """
     filters = np.vstack([zone_filters(), mel_filters(MELS, FRAME, RATE_HZ), packet_filters()])
     mixing = _mixing()[[FEATURES.index(name) for name in features]]
-    has_context = not set(features) <= set(PAPER_FEATURES)
+    has_context, has_cues = (not set(features).isdisjoint(kind) for kind in (CONTEXT_FEATURES, CUE_FEATURES))
     used = np.count_nonzero(mixing[:, : len(filters)], axis=0) > 0
-    used[:ZONES] = has_context
-    mixing = np.hstack([mixing[:, np.flatnonzero(used)], mixing[:, len(filters) :]])
+    used[:ZONES] = has_context or has_cues
+    # What follows the bands moves up as unused ones go, except for the cues, whose place is fixed.
+    gap = np.zeros((len(mixing), np.count_nonzero(~used)))
+    after, cues = mixing[:, len(filters) : FIRST_CUE], mixing[:, FIRST_CUE:]
+    mixing = np.hstack([mixing[:, np.flatnonzero(used)], after, gap, cues])
+    bins = resonances.FIRST_BIN - resonances.MARGIN + np.arange(resonances.LEVELS)
     return Tables(
         hann=_words(2**12 * np.sin(np.pi * np.arange(FRAME) / FRAME) ** 2),
         butterflies=_words(_butterfly_runs()),
@@ -90,15 +98,17 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = ()) -> Tables:
         mantissas=_words(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)),
         modes=_words(list(modes) or [0] * MODE_BINS) if has_context else b"",
         mixing=_lists([np.c_[np.flatnonzero(row), row[row != 0]] for row in mixing]),
+        order=_words(_bin_offsets()[bins]) if has_cues else b"",
+        pattern=_shifted(pattern) if len(pattern) else b"",
     )
 
 
 def _mixing() -> np.ndarray:
-    """Each feature's Q12 weights on the bands, the frame's scaled and true levels, and the context."""
+    """Each feature's Q12 weights on the bands, the frame's two levels, the context and the cues."""
     dct = np.sqrt(2 / MELS) * np.cos(np.pi * np.outer(np.arange(MELS), np.arange(MELS) + 0.5) / MELS)
     dct[0] /= np.sqrt(2)
     scaled_level = ZONES + MELS + PACKETS
-    mixing = np.zeros((len(FEATURES), scaled_level + 2 + context.CONTEXT_WORDS))
+    mixing = np.zeros((len(FEATURES), FIRST_CUE + CUES))
     mixing[:MELS, ZONES : ZONES + MELS] = np.rint(2**12 * dct)
     mixing[MELS : MELS + PACKETS, ZONES + MELS : scaled_level] = 2**12 * np.eye(PACKETS)
     # Taking the frame's level from every band makes a feature independent of gain. mfcc0 gets it back.
@@ -107,7 +117,19 @@ def _mixing() -> np.ndarray:
     for row, terms in enumerate(_CONTEXT_TERMS.values(), len(PAPER_FEATURES)):
         for word, weight in terms.items():
             mixing[row, scaled_level + 2 + word] = 2**12 * weight
+    for name, terms in CUE_TERMS.items():
+        for cue, weight in terms.items():
+            mixing[FEATURES.index(name), FIRST_CUE + cue] = 2**12 * weight
     return mixing
+
+
+def _shifted(pattern: Sequence[int]) -> bytes:
+    """The pattern at each pitch, a byte a bin."""
+    bins = resonances.FIRST_BIN + np.arange(resonances.BINS)
+    pitches = 1 + PITCH_TOLERANCE * np.linspace(-1, 1, resonances.SHIFTS)
+    rows = np.array([np.interp(bins / pitch, bins, pattern, 0, 0) for pitch in pitches])
+    rows *= np.linalg.norm(pattern) / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+    return (128 + np.rint(rows).clip(-127, 127)).astype(np.uint8).tobytes()
 
 
 def _turns(fractions: np.ndarray) -> np.ndarray:
@@ -129,8 +151,12 @@ def _butterfly_runs() -> np.ndarray:
     return np.array(runs)
 
 
+def _bin_offsets() -> np.ndarray:
+    return np.asarray(_byte_offset(np.arange(HOP).reshape(4, 4, 4, 4).T.ravel()))  # base-4 digits reversed
+
+
 def _unpacking() -> np.ndarray:
-    offsets = np.asarray(_byte_offset(np.arange(HOP).reshape(4, 4, 4, 4).T.ravel()))  # base-4 digits reversed
+    offsets = _bin_offsets()
     bins = np.arange(HOP // 2 + 1)
     return np.c_[offsets[bins], offsets[-bins], _turns(bins / FRAME)]
 

@@ -18,7 +18,10 @@ from boltear.sound.tables import FEATURES, PAPER_FEATURES, build_tables
 from boltear_core.framing import FRAME, RATE_HZ
 
 # The modes features match a trained model's pattern of resonances, and are zero without one.
-_SETS = {"paper": PAPER_FEATURES, "all": [name for name in FEATURES if not name.startswith("modes")]}
+_SETS = {
+    "paper": PAPER_FEATURES,
+    "all": [name for name in FEATURES if not name.startswith(("modes", "match"))],
+}
 _STATISTICS: dict[str, Callable[..., Any]] = {
     "mean": np.mean,
     "std": np.std,

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from boltear.model_file import Model
     from boltear.recordings import Dataset, Recording
 
+SITE = "site"  # the label of ordinary sound that has none of its own
+_SHOWN = "rule", "board", "microphone", "channel", "deaf"
+
 
 @dataclass(frozen=True)
 class Options(CommonOptions):
@@ -26,15 +29,15 @@ class Options(CommonOptions):
 
 
 def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Model", Report]:
-    from boltear.methods.sound.training import train_sound
+    from boltear.methods.sound import training
 
-    return train_sound(dataset, options, progress)
+    return training.train(dataset, options, progress)
 
 
 def evaluate(model: "Model", dataset: "Dataset", progress: Progress) -> Report:
-    from boltear.methods.sound.training import evaluate_sound
+    from boltear.methods.sound import evaluation
 
-    return evaluate_sound(model, dataset, progress)
+    return evaluation.evaluate(model, dataset, progress)
 
 
 def load_classifier(model: "Model") -> Callable[["Recording"], Verdict]:
@@ -53,5 +56,5 @@ def describe(model: "Model") -> dict[str, Any]:
         "features": list(sound.alarm.features),
         "trees": sound.alarm.trees,
         "nodes": len(sound.alarm.forest.feature),
-        **{name: model.settings[name] for name in ("rule", "board", "microphone") if name in model.settings},
+        **{name: model.settings[name] for name in _SHOWN if name in model.settings},
     }

@@ -9,14 +9,18 @@ import numpy as np
 
 from boltear.errors import BoltearError, some_of
 from boltear.learning.splits import merged_groups
-from boltear.methods.sound.clips import Clip, load_clips
+from boltear.methods import Recipe
+from boltear.methods.sound.clips import Clip, load_clips, unmarked_sound
 from boltear.methods.sound.copies import find_copies
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Dataset
+from boltear.sound.bandwidth import top_hz
 from boltear_core.framing import FRAME, RATE_HZ
 
-MIN_GROUPS = 2  # of the target, and of the other sounds together: one to learn from and one to test on
+DEFAULT_TARGET = "rattle"
+MIN_GROUPS = 2  # for the paper's recipe, of the target and of the rest: one to learn from and one to test on
 ADVISED_GROUPS = 5
+MIN_SITE_S = 5.0
 MIN_TARGET_S = 1.0
 
 _STAGING = (
@@ -26,56 +30,69 @@ _STAGING = (
     "and record the same shaking with the nut tight under another label."
 )
 _ALARMING = re.compile("rattl|loose", re.IGNORECASE)
-_DENIED = re.compile(r"(?<![a-z])(no|not|non|un|without|anti)[\W_]*(rattl|loose)|free|less", re.IGNORECASE)
+_DENIED = re.compile(
+    r"(?<![a-z])(no|not|non|un|without|anti|less)[\W_]*(rattl|loose)|(rattl|loose)[a-z]*[\W_]*(free|less)",
+    re.IGNORECASE,
+)
 
 _SILENT_RMS = 1.5 / 32768  # a node's gate stays shut below about one step
 _FULL_SCALE = 0.98  # resampling ripples a flat top
 _CLIPPED_SHARE, _RUINED_SHARE = 0.01, 0.1  # of a clip's samples
-_LOW_RATES_HZ = 8_000, 11_025, 12_000, 16_000
-_CLIFF_DB = 25
 
 
 def checked_clips(
-    dataset: Dataset, target: str | None, progress: Progress = SILENT
+    dataset: Dataset, target: str | None, progress: Progress = SILENT, *, recipe: Recipe = "field"
 ) -> tuple[list[Clip], str]:
-    """The clips to train on, and the target's label.
+    """The clips to train on, and the target's label. Only the paper's recipe needs clips of the target.
 
     Silent clips are left out, and groups that share a recording become one.
     """
-    chosen = choose_target(dataset.root, dataset.labels, target)
-    if target is None:
+    chosen = choose_target(dataset.root, dataset.labels, target, simulated=recipe == "field")
+    is_staged = chosen in dataset.labels
+    if not is_staged:
+        progress.note(
+            f"No label names a rattle, so all of {dataset.root} is taken for the site's ordinary sound, and "
+            "the rattles are simulated. If a label holds rattles, give it to --target. For hammer taps give "
+            "--method tap."
+        )
+    elif target is None:
         progress.note(f"The alarm is for {chosen!r}. Choose another label with --target.")
-    clips = _audible(load_clips(dataset, progress), progress)
-    _check_amounts(dataset.root, clips, chosen)
-    clips = _without_leaks(clips, progress)
-    _check_groups(dataset.root, clips, chosen, progress)
+    dataset = replace(dataset, examples=(*dataset.examples, *unmarked_sound(dataset, chosen)))
+    clips = _audible(load_clips(dataset, progress, every_channel=recipe == "field"), progress)
+    _check_amounts(dataset.root, clips, chosen, is_staged)
+    clips = _without_leaks(clips, chosen, progress)
+    if recipe == "paper":
+        _check_groups(dataset.root, clips, chosen, progress)
     _check_clipping(clips, chosen, progress)
     _check_bandwidth(dataset.root, clips, chosen, progress)
     return clips, chosen
 
 
-def choose_target(root: Path, labels: Sequence[str], target: str | None) -> str:
-    """Without `target`, the one label that speaks of a rattle or a loose bolt and does not deny it."""
-    listed = ", ".join(labels)
+def choose_target(root: Path, labels: Sequence[str], target: str | None, *, simulated: bool = False) -> str:
+    """Without `target`, the one label that speaks of a rattle or a loose bolt and does not deny it.
+
+    If there is none, and rattles can be `simulated`, it is DEFAULT_TARGET.
+    """
+    likely = [label for label in labels if _ALARMING.search(label) and not _DENIED.search(label)]
+    if target in labels:
+        return str(target)
+    if simulated and not likely and target in (None, DEFAULT_TARGET):
+        return DEFAULT_TARGET
     if target is not None:
-        if target in labels:
-            return target
         raise BoltearError(
-            f"{root}: has no recordings of {target!r}, only of {listed}. Give --target one of those, "
+            f"{root}: has no recordings of {target!r}, only of {some_of(labels)}. Give --target one, "
             f"or put recordings in {root / target}. {_STAGING}"
         )
-    likely = [label for label in labels if _ALARMING.search(label) and not _DENIED.search(label)]
     if len(likely) == 1:
         return likely[0]
     if likely:
         raise BoltearError(
-            f"{root}: any of {', '.join(likely)} could be the sound to raise the alarm for. Choose one with "
+            f"{root}: any of {some_of(likely)} could be the sound to raise the alarm for. Choose one with "
             "--target. The rest will count as harmless, so move all that should alarm under one label."
         )
     raise BoltearError(
-        f"{root}: no label names a rattle ({listed}). For hammer taps give --method tap, and for vibration "
-        "records --method shapelet. Otherwise choose the sound to raise the alarm for with --target, "
-        f"or put recordings of a rattle in {root / 'rattle'}. {_STAGING}"
+        f"{root}: no label names a rattle ({some_of(labels)}), and the paper's recipe needs one. Leave out "
+        f"--recipe, choose the label with --target, or put recordings in {root / 'rattle'}. {_STAGING}"
     )
 
 
@@ -100,25 +117,25 @@ def _is_silent(clip: Clip) -> bool:
     )
 
 
-def _check_amounts(root: Path, clips: list[Clip], target: str) -> None:
+def _check_amounts(root: Path, clips: list[Clip], target: str, is_staged: bool) -> None:
     target_s = sum(clip.seconds for clip in clips if clip.label == target)
-    if target_s < MIN_TARGET_S:
+    if is_staged and target_s < MIN_TARGET_S:
         raise BoltearError(
             f"{root / target}: holds {target_s:.1f} s of recordings that are not silent. Training needs "
             f"{MIN_TARGET_S:g} s at the very least, and half a minute is better. {_STAGING}"
         )
-    if all(clip.label == target for clip in clips):
+    if (site_s := sum(clip.seconds for clip in clips if clip.label != target)) < MIN_SITE_S:
         raise BoltearError(
-            f"{root}: has no sound but {target!r}, so a model would raise the alarm for everything. Add "
-            "folders of what else the site sounds like: the tight structure vibrating, wind, rain, traffic."
+            f"{root}: has {site_s:.1f} s of sound that is neither silent nor {target!r}. Add 20 minutes of "
+            "what the site ordinarily sounds like: the tight structure vibrating, wind, rain, traffic."
         )
 
 
-def _without_leaks(clips: list[Clip], progress: Progress) -> list[Clip]:
+def _without_leaks(clips: list[Clip], target: str, progress: Progress) -> list[Clip]:
     """A recording in two groups would be on both sides of a split, and the scores would flatter."""
     copies = find_copies([clip.samples for clip in clips], progress)
     pairs = [(clips[a], clips[b]) for a, b in copies]
-    if conflicts := [(a, b) for a, b in pairs if a.label != b.label]:
+    if conflicts := [(a, b) for a, b in pairs if (a.label == target) != (b.label == target)]:
         raise BoltearError(
             f"The same recording is under two labels: {_pair_names(conflicts)}. "
             "A model cannot learn both. Keep the copy whose label is right."
@@ -171,42 +188,28 @@ def _check_clipping(clips: list[Clip], target: str, progress: Progress) -> None:
 
 def _check_bandwidth(root: Path, clips: list[Clip], target: str, progress: Progress) -> None:
     """Missing treble is the easiest thing to learn, and a node's own microphone never lacks it."""
-    tops_hz = {clip: _top_hz(clip) for clip in clips}
+    tops_hz = {clip: min(top_hz(clip.samples), clip.recorded_hz / 2) for clip in clips}
     ours = np.array([tops_hz[clip] for clip in clips if clip.label == target])
     others = np.array([tops_hz[clip] for clip in clips if clip.label != target])
     fix = f"Record every label with the same equipment, at {RATE_HZ // 1000} kHz or more."
-    if ours.max() < np.median(others):
+    if len(ours) and ours.max() < np.median(others):
         raise BoltearError(
             f"{root / target}: its recordings have nothing above {ours.max():g} Hz, but most others do. "
             f"A model would learn that bandwidth, not the sound, and miss what a node hears. {fix}"
         )
-    if others.max() < np.median(ours):
+    if len(ours) and others.max() < np.median(ours):
         raise BoltearError(
             f"{root}: only the recordings of {target!r} have anything above {others.max():g} Hz. A model "
             f"would learn that bandwidth, not the sound, and raise the alarm for any treble. {fix}"
         )
     widest_hz: dict[str, float] = {}
-    for clip, top_hz in tops_hz.items():
-        widest_hz[clip.label] = max(widest_hz.get(clip.label, 0), top_hz)
+    for clip, hz in tops_hz.items():
+        widest_hz[clip.label] = max(widest_hz.get(clip.label, 0), hz)
     if narrow := [f"{label!r} above {hz:g} Hz" for label, hz in widest_hz.items() if hz < RATE_HZ / 2]:
         progress.note(
             f"Limited bandwidth: there is nothing of {some_of(narrow)}. A node hears up to "
             f"{RATE_HZ // 2} Hz, so it may judge such sounds worse than the scores say. {fix}"
         )
-
-
-def _top_hz(clip: Clip) -> float:
-    """Half the lowest rate that the sound has been stored at. Converting it up leaves a cliff there."""
-    frames = _frames(clip.samples)
-    frames = frames[:: len(frames) // 200 + 1]
-    power = (np.abs(np.fft.rfft(frames * np.blackman(FRAME))) ** 2).mean(axis=0)
-    bins_hz = np.fft.rfftfreq(FRAME, 1 / RATE_HZ)
-    for rate_hz in _LOW_RATES_HZ:
-        below = power[(bins_hz > 0.35 * rate_hz) & (bins_hz < 0.45 * rate_hz)]
-        above = power[(bins_hz > 0.52 * rate_hz) & (bins_hz < 0.6 * rate_hz)]
-        if below.min() > 10 ** (_CLIFF_DB / 10) * max(above.max(), power[bins_hz > 0.6 * rate_hz].mean()):
-            return rate_hz / 2
-    return min(clip.recorded_hz, RATE_HZ) / 2
 
 
 def _frames(samples: np.ndarray) -> np.ndarray:

@@ -11,11 +11,11 @@ from boltear.sound.export.forest_code import forest_source
 from boltear.sound.export.mpy import compile_mpy
 from boltear.sound.frames import to_words
 from boltear.sound.model import FrameForest, SoundModel
-from boltear_core.detector import BUNDLE_FORMAT
 from boltear_core.framing import HOP
 
 SOURCE_HEADING = "# A boltear sound model.\n"
-_KNOWN_HOPS = 5
+_FIRST_TABLES = 7  # those of format 1
+_KNOWN_HOPS = {1: 5, 2: 9}  # by format. A cue takes seven frames to come through
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Bundle:
     content: bytes  # what goes to the node: .mpy, or the source where CPython runs it
     suffix: str
     forest_bytes: int
+    format: int
 
 
 def build_bundle(model: Model, board: Board) -> Bundle:
@@ -40,33 +41,33 @@ def build_bundle(model: Model, board: Board) -> Bundle:
         raise BoltearError(
             f"The forest needs about {size / 1000:,.0f} KB, and {board.name} has room for "
             f"{board.forest_bytes / 1000:,.0f} KB. It fits: {', '.join(fits) or 'no board'}. "
-            f"Retrain with `boltear train DATA -o MODEL --recipe field --board {board.name}`."
+            f"Retrain with `boltear train DATA -o MODEL --recipe {model.recipe} --board {board.name}`."
         )
     source = f"{_constants(model, sound)}\n\n{code}"
     if architecture:
-        return Bundle(source, compile_mpy(source, "model.py", architecture), ".mpy", size)
-    return Bundle(source, source.encode(), ".py", size)
+        return Bundle(source, compile_mpy(source, "model.py", architecture), ".mpy", size, sound.format)
+    return Bundle(source, source.encode(), ".py", size, sound.format)
 
 
 def _constants(model: Model, sound: SoundModel) -> str:
     constants = {
-        "FORMAT": BUNDLE_FORMAT,
+        "FORMAT": sound.format,
         "DIGEST": model.digest,
         "LABELS": sound.alarm.labels,
         "TARGET": sound.target_index,
         "FEATURES": sound.alarm.features,
         "GATE_MARGIN": sound.alarm.gate_margin,
         "RULE": sound.rule_words,
-        "TABLES": tuple(sound.alarm.tables),
-        "KNOWN_FRAMES": _known_frames(sound.alarm),
+        "TABLES": tuple(sound.alarm.tables)[: _FIRST_TABLES if sound.format == 1 else None],
+        "KNOWN_FRAMES": _known_frames(sound.alarm, _KNOWN_HOPS[sound.format]),
     }
     # As ASCII literals, labels stay text whatever they hold.
     return SOURCE_HEADING + "".join(f"{name} = {value!a}\n" for name, value in constants.items())
 
 
-def _known_frames(alarm: FrameForest) -> tuple[bytes, tuple[tuple[int, ...], ...]]:
+def _known_frames(alarm: FrameForest, hops: int) -> tuple[bytes, tuple[tuple[int, ...], ...]]:
     """Noise that grows from very quiet to clipping, with the features and votes that it must give."""
-    noise = np.random.RandomState(0).standard_normal(_KNOWN_HOPS * HOP)
+    noise = np.random.RandomState(0).standard_normal(hops * HOP)
     sound = noise * np.geomspace(0.0005, 0.7, len(noise))
     frames = replace(alarm, gate_margin=0).stream().feed(sound)
     results = np.hstack([frames.features, alarm.votes(frames)])

@@ -1,81 +1,60 @@
-"""Set the event rule from held-out sound: no false alarms first, then as many rattles as that allows."""
+"""Set the thresholds from the evidence in harmless sound that the trees have not heard.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import takewhile
-from math import ceil
+Evidence is a share of the votes. Mining pulls an even vote towards even odds, so the scale is much the same
+in every forest, and a few fixed shares can stand for what a short recording cannot show.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.signal import find_peaks
 
-from boltear.methods.sound.trial import Trial
-from boltear.sound.events import peak_evidence
+from boltear.methods.sound.clips import Clip
+from boltear.methods.sound.field.alarm import BRIEF, LASTING, rule_at
+from boltear.methods.sound.field.rows import ROW_S
 from boltear.sound.model import EventRule
 
-WINDOWS_FRAMES = (16, 24, 32, 48, 64)
-HOLD_FRAMES = 78  # bursts less than a second apart are one event
-_NEVER = 2**28
-
-# A node hears far more in a month than any training set holds, so its worst sound will score higher. The
-# onset therefore spends some of the room above the worst held-out sound, and more if rattles leave room.
-_HEADROOM_SPENT = 0.25
-_RATTLES_SPENT = 0.02  # of those at 0 dB and above
-_LOWEST_ONSET, _LOWEST_LASTING_ONSET = 0.4, 0.6  # of the full score
-_STRESS_PASSING = 0.005  # of the altered and synthetic sounds, some of which really do rattle
+_AIM_PER_HOUR = 0.6  # under the one an hour that is promised, since a rate from a few hours is rough
+_BRIEF_PART = 0.3  # of the false events, with staged rattles
+_APART_S = 3
+_LOWEST = {BRIEF: 0.62, LASTING: 0.6}
+_LOWEST_IF_ASKED = 0.3
+# A short recording says little of the sounds that a node will meet. So the lasting threshold is also above
+# all but a share of the harmless scenes, which grows with the hours recorded.
+_SCENES_PASSING_PER_HOUR, _SCENES_PASSING = 0.02, (0.012, 0.05)
 
 
-def rule_at(window_frames: int, onset_score: int, lasting_onset: int = 0) -> EventRule:
-    return EventRule(window_frames, onset_score, max(onset_score // 2, 1), HOLD_FRAMES, lasting_onset)
+def calibrate(
+    site: Mapping[Clip, np.ndarray], scenes: Sequence[np.ndarray], staged: bool, per_hour: float | None
+) -> EventRule:
+    """`site` and `scenes` hold the evidence in each harmless sound. With `per_hour`, the site alone decides."""
+    hours = sum(clip.seconds for clip in site) / 3600
+
+    def threshold(kind: int, part: float) -> float:
+        if per_hour:
+            peaks = [each[kind][_peaks(each[kind])] for each in site.values()]
+            return max(_passed(np.concatenate(peaks), part * per_hour * hours), _LOWEST_IF_ASKED)
+        # Each group counts once, as the finished forest learns a sound that keeps coming. For the same
+        # reason the very worst is let through, unless no false event at all is wanted.
+        worst = {clip.group: 0.0 for clip in site}
+        for clip, each in site.items():
+            worst[clip.group] = max(worst[clip.group], each[kind].max(initial=0))
+        allowed = max(part * _AIM_PER_HOUR * hours, 1) if per_hour is None else 0
+        lowest = max(_passed(np.array(list(worst.values())), allowed), _LOWEST[kind])
+        if kind == BRIEF:
+            return lowest
+        passing = np.clip(hours * _SCENES_PASSING_PER_HOUR, *_SCENES_PASSING)
+        return max(lowest, float(np.quantile([each[kind].max() for each in scenes], 1 - passing)))
+
+    if staged:
+        return rule_at(threshold(BRIEF, _BRIEF_PART), threshold(LASTING, 1 - _BRIEF_PART))
+    return rule_at(None, threshold(LASTING, 1))
 
 
-def calibrate(trial: Trial, stress: Sequence[np.ndarray], false_alarms_per_hour: float | None) -> EventRule:
-    """`stress` holds the votes on altered and synthetic sounds without the target."""
-    harmless = [hearing.votes for hearing in trial.noises], stress
-    trees, allowed = trial.model.alarm.trees, (false_alarms_per_hour or 0) * trial.noise_hours
-    peaks = [_peaks(trial, votes, rule_at(1, _NEVER, _NEVER))[1] for votes in harmless]
-    lasting = _above(peaks, 256 * trees, _LOWEST_LASTING_ONSET)
-    rules = []
-    for window in WINDOWS_FRAMES:
-        peaks = [_peaks(trial, votes, rule_at(window, _NEVER))[0] for votes in harmless]
-        rule = rule_at(window, _above(peaks, window * trees, _LOWEST_ONSET), lasting)
-        rules.append(_lowered(trial, rule, allowed) if false_alarms_per_hour else rule)
-    excess = np.array([max(len(trial.false_alarms(rule)) - allowed, 0) for rule in rules])
-    found = np.array([trial.found(trial.rattles, rule) for rule in rules]) - (excess > excess.min())
-    # Of those that find about as many, the longest window is the hardest for a stray sound to fill.
-    best = rules[np.flatnonzero(found >= found.max() - 0.01)[-1]]
-    return best if false_alarms_per_hour else _raised(trial, best)
+def _peaks(evidence: np.ndarray) -> np.ndarray:
+    return find_peaks(np.r_[0, evidence, 0], distance=_APART_S / ROW_S)[0] - 1
 
 
-def _peaks(trial: Trial, votes: Sequence[np.ndarray], rule: EventRule) -> np.ndarray:
-    """Each sound's highest score, and its highest lasting mean."""
-    words = replace(trial.model, rule=rule).rule_words
-    return np.array([(0, 0), *(peak_evidence(words, each) for each in votes)]).T
-
-
-def _above(peaks: Sequence[np.ndarray], full: int, lowest_share: float) -> int:
-    recorded, stressed = peaks
-    worst = recorded.max()
-    onset = worst + 1 + _HEADROOM_SPENT * (full - worst)
-    return min(ceil(max(onset, np.quantile(stressed, 1 - _STRESS_PASSING) + 1, lowest_share * full)), full)
-
-
-def _raised(trial: Trial, rule: EventRule) -> EventRule:
-    """Half-way to where rattles begin to be missed, since new rattles will score lower too."""
-    clear = [hearing for hearing in trial.rattles if hearing.snr_db is not None and hearing.snr_db >= 0]
-    enough = trial.found(clear, rule) - _RATTLES_SPENT
-    onsets = range(rule.onset_score, rule.window_frames * trial.model.alarm.trees, _step(trial, rule))
-    knee = _last_passing(rule, onsets, lambda raised: trial.found(clear, raised) >= enough)
-    return rule_at(rule.window_frames, (rule.onset_score + knee.onset_score) // 2, rule.lasting_onset)
-
-
-def _lowered(trial: Trial, rule: EventRule, allowed: float) -> EventRule:
-    onsets = range(rule.onset_score, 5 * _step(trial, rule), -_step(trial, rule))
-    return _last_passing(rule, onsets, lambda lowered: len(trial.false_alarms(lowered)) <= allowed)
-
-
-def _step(trial: Trial, rule: EventRule) -> int:
-    return ceil(rule.window_frames * trial.model.alarm.trees / 50)
-
-
-def _last_passing(rule: EventRule, onsets: range, passes: Callable[[EventRule], bool]) -> EventRule:
-    rules = (rule_at(rule.window_frames, onset, rule.lasting_onset) for onset in onsets)
-    return [rule, *takewhile(passes, rules)][-1]
+def _passed(peaks: np.ndarray, times: float) -> float:
+    """The level that at most this many of the peaks pass."""
+    return float(np.sort(peaks)[::-1][int(times)]) if int(times) < len(peaks) else 0

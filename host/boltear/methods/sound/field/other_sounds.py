@@ -9,26 +9,27 @@ import numpy as np
 
 from boltear.learning.search import Sampling, Shape, fit_forest
 from boltear.methods.sound.clips import Clip
-from boltear.sound.frames import Frames
+from boltear.methods.sound.field.rows import CANDIDATES, RECORDED, Heard
+from boltear.methods.sound.field.selection import columns_of
+from boltear.sound.cue_features import MATCH_FEATURES
 from boltear.sound.model import FrameForest
-from boltear.sound.tables import FEATURES
 
-# mfcc0 follows the gain, and the modes are the target's alone.
-NAMING_FEATURES = tuple(name for name in FEATURES if name != "mfcc0" and not name.startswith("modes"))
-
+_FEATURES = tuple(name for name in CANDIDATES if name not in MATCH_FEATURES)
 _SHAPE = Shape(trees=42, depth=40, min_split=4, leaves=256)
 _SAMPLING = Sampling(rows_per_tree=4000)
 _ROWS_PER_LABEL = 6000
 
 
-def fit_naming(frames: Mapping[Clip, Frames], labels: tuple[str, ...], seed: int) -> FrameForest:
-    """`frames` are each clip's NAMING_FEATURES."""
+def fit_other_sounds(heard: Mapping[Clip, Heard], seed: int) -> FrameForest:
+    audible = {clip: each for clip, each in heard.items() if each.is_harmless}
+    labels = tuple(sorted({clip.label for clip in audible}))
     rng, rows, classes = np.random.default_rng(seed), [], []
     for index, label in enumerate(labels):
-        heard = [each for clip, each in frames.items() if clip.label == label and each.gate_open.any()]
-        for each in heard:
-            count = _ROWS_PER_LABEL // len(heard) + 1
-            rows.append(each.features[rng.choice(np.flatnonzero(each.gate_open), count)])
+        own = [each for clip, each in audible.items() if clip.label == label]
+        for each in own:
+            count = _ROWS_PER_LABEL // len(own) + 1
+            rows.append(each.rows[rng.choice(np.flatnonzero(each.classes == RECORDED), count)])
             classes.append(np.full(count, index))
-    forest = fit_forest(np.vstack(rows), np.concatenate(classes), _SHAPE, sampling=_SAMPLING, seed=seed)
-    return FrameForest(labels, NAMING_FEATURES, 0, forest)
+    values = np.vstack(rows)[:, columns_of(_FEATURES)]
+    forest = fit_forest(values, np.concatenate(classes), _SHAPE, sampling=_SAMPLING, seed=seed)
+    return FrameForest(labels, _FEATURES, 0, forest)

@@ -1,180 +1,228 @@
-"""The default recipe: a 15-feature forest that fits the board, built and calibrated for a site."""
+"""The default recipe: a 15-feature forest that hears a loose part on any body, in this site's sound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from boltear.boards import Board, board_named
-from boltear.errors import BoltearError
-from boltear.learning.importance import KEPT_FEATURES, importance, ranked
+from boltear.boards import board_named
+from boltear.errors import BoltearError, some_of
+from boltear.learning.importance import KEPT_FEATURES
 from boltear.learning.parallel import run_jobs
-from boltear.learning.search import Fold, Limits, Ranges, Sampling, Shape, fit_forest, search
-from boltear.learning.splits import group_folds
-from boltear.methods.sound import Options, report
-from boltear.methods.sound.classifier import judge_sound
+from boltear.learning.search import Shape
+from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
-from boltear.methods.sound.field.calibration import calibrate, rule_at
-from boltear.methods.sound.field.modes import mean_slopes, pattern
-from boltear.methods.sound.field.other_sounds import NAMING_FEATURES, fit_naming
-from boltear.methods.sound.field.rows import CANDIDATES, SIMILAR, TARGET, FoldRows, fold_rows
-from boltear.methods.sound.search_report import importance_section, search_section
-from boltear.methods.sound.simulation.mixtures import Sources
-from boltear.methods.sound.trial import RATTLES_PER_SNR, Trial, run_trial
+from boltear.methods.sound.field import held_out, parts, rows
+from boltear.methods.sound.field.alarm import (
+    ANY_RATTLE,
+    LASTING,
+    STAGED_RATTLE,
+    VOTERS,
+    evidence_in,
+    fit_alarm,
+)
+from boltear.methods.sound.field.calibration import calibrate
+from boltear.methods.sound.field.other_sounds import fit_other_sounds
+from boltear.methods.sound.field.pattern import mean_heights, pattern_of
+from boltear.methods.sound.field.report import Training, alarm_report
+from boltear.methods.sound.field.rows import CANDIDATES, Heard
+from boltear.methods.sound.field.screening import Suspect, rattling
+from boltear.methods.sound.field.selection import CORE, select_features
+from boltear.methods.sound.report import Outcome
+from boltear.methods.sound.simulation.sources import Sounds, Sources
 from boltear.progress import Progress
-from boltear.report import Report, Section
-from boltear.sound.frames import FrameStream
-from boltear.sound.model import FrameForest, SoundModel, similar_label
-from boltear.sound.tables import build_tables
+from boltear.report import Section
+from boltear.sound.cue_features import MATCH_FEATURES
+from boltear.sound.model import SoundModel
 
-MAX_FOLDS = 4
-
-_RANGES = Ranges(trees=(16, 36), depth=(4, 24), min_split=(2, 200), leaves=(16, 128))
-_SAMPLING = Sampling(rows_per_tree=15_000)
-_RANKING_SHAPE = Shape(trees=96, depth=40, min_split=2, leaves=64)
-_MAX_FILTERBANK_BYTES = 5500  # about 0.33 ms on a Pico
-_MAX_COMPARISONS = 600  # about 0.06 ms on a Pico
-_CLASS_WEIGHTS = np.array([3, 1, 0.6])  # of OTHER, TARGET and SIMILAR: a false alarm costs most
+# Scenes in all. More sound supports more, up to what a forest this small can use.
+SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 240, 900, 4800
+_MOST_NODES = 2900  # so that a Pico has room for clips too
+_SCREENING_SHARE = 0.25  # further scenes, with no recorded sound in them
+_BURSTS_PER_SCENE = 1 / 32  # that the finished alarm is tried on
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
-    """The rows of every fold together."""
-
-    values: np.ndarray
-    classes: np.ndarray
-    fold: np.ndarray
-
-    @classmethod
-    def of(cls, parts: Sequence[FoldRows]) -> "_Rows":
-        values = np.vstack([part.rows for part in parts])
-        classes = np.concatenate([part.classes for part in parts])
-        # If some groups do not ring like the others, a brief rattle must count whatever its resonances.
-        match = values[:, CANDIDATES.index("modes")]
-        if np.percentile(match[classes == TARGET], 10) <= np.percentile(match[classes != TARGET], 95):
-            classes[classes == SIMILAR] = TARGET
-        return cls(values, classes, np.repeat(range(len(parts)), [len(part.rows) for part in parts]))
+class _Fold:
+    sources: Sources
+    pattern: tuple[int, ...]  # of the other folds' staged rattles
+    site: dict[Clip, Heard]
+    scenes: list[Heard]
 
     @property
-    def weights(self) -> np.ndarray:
-        return _CLASS_WEIGHTS[self.classes] / np.bincount(self.classes)[self.classes]
-
-    @property
-    def splits(self) -> list[Fold]:
-        return [
-            (np.flatnonzero(self.fold != k), np.flatnonzero(self.fold == k)) for k in np.unique(self.fold)
-        ]
+    def heard(self) -> list[Heard]:
+        return [*self.site.values(), *self.scenes]
 
 
-def train_field(
-    clips: Sequence[Clip], target: str, options: Options, progress: Progress
-) -> tuple[SoundModel, Report]:
+def train_field(clips: Sequence[Clip], target: str, options: Options, progress: Progress) -> Outcome:
     seed, board = options.seed, board_named(options.board)
-    folds = _folds(clips, target, seed)
-    sources = [Sources.of(fold, target) for fold in folds]
+    pieces = parts.in_pieces([clip for clip in clips if clip.label != target and not clip.judged])
+    minutes = sum(piece.seconds for piece in pieces) / 60
+    count = int(np.clip(minutes * SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES))
 
-    # A fold's rows are matched against the other folds' resonances. So the forest leans on resonances only
-    # as far as they carry over to groups that it has not heard.
-    slopes = [mean_slopes(each, np.random.default_rng((seed, k))) for k, each in enumerate(sources)]
-    modes = [pattern(slopes[:k] + slopes[k + 1 :]) for k in range(len(folds))]
-    jobs = [(sources[k], modes[k], (seed, k)) for k in range(len(folds))]
-    parts = run_jobs(fold_rows, jobs, progress=progress, stage=f"Mixing {target} into the other sounds")
-    rows = _Rows.of(parts)
+    screen, site = _screen(pieces, target, int(count * _SCREENING_SHARE), seed, progress)
+    suspects, left_out = rattling(screen, site)
+    _tell_of(suspects, len(left_out) == len(pieces), target, options, progress)
+    if not options.trust_labels:
+        pieces = [piece for piece in pieces if piece not in left_out]
+    staged = _loudest_rattles(screen, [clip for clip in clips if clip.label == target])
+    dismissed = Sounds([clip.samples for clip in clips if clip.judged and clip.label != target])
 
-    shared: dict[str, Any] = {
-        "weights": rows.weights,
-        "seed": seed,
-        "scheduler": options.scheduler,
-        "progress": progress,
-    }
-    importances = importance(rows.values, rows.classes, rows.fold, shape=_RANKING_SHAPE, **shared)
-    columns = _affordable(ranked(importances), board)
-    features, kept = tuple(CANDIDATES[column] for column in columns), rows.values[:, columns]
-
-    limits = Limits(board.max_nodes, _MAX_COMPARISONS)
-    found = search(kept, rows.classes, rows.splits, _RANGES, limits=limits, sampling=_SAMPLING, **shared)
-    forest = fit_forest(kept, rows.classes, found.winner, limits=limits, sampling=_SAMPLING, **shared)
-    labels = ("other" if target != "other" else "background", target, similar_label(target))
-    alarm = FrameForest(labels[: rows.classes.max() + 1], features, 0, forest, pattern(slopes))
-    model = SoundModel(alarm, target, rule_at(1, 1))
-
-    held_out = [replace(alarm, forest=found.forests[k], modes=modes[k]) for k in range(len(folds))]
-    count = RATTLES_PER_SNR // len(folds)
-    trials = [(replace(model, alarm=held_out[k]), sources[k], count, seed) for k in range(len(folds))]
-    trial = Trial.joined(
-        run_jobs(run_trial, trials, progress=progress, stage="Calibrating on held-out sound")
-    )
-    stress = [
-        each.votes(replace(frames, features=frames.features[:, columns]))
-        for each, part in zip(held_out, parts, strict=True)
-        for frames in part.stress
+    test, site_folds = parts.site_parts(pieces, seed)
+    sources = [
+        Sources(_sounds(own), _sounds(takes), dismissed)
+        for own, takes in zip(site_folds, parts.staged_folds(staged, seed), strict=True)
     ]
-    model = replace(model, rule=calibrate(trial, stress, options.false_alarms_per_hour))
-    model, called = _with_naming(model, held_out, folds, seed, progress)
+    heights = [mean_heights(each, (seed, k)) for k, each in enumerate(sources)]
+    folds = []
+    for k, own in enumerate(site_folds):
+        # A fold is matched against the other folds' staged rattles. So the trees lean on their resonances
+        # only as far as those carry over to a group that they have not heard.
+        pattern = pattern_of(heights[:k] + heights[k + 1 :])
+        tables, stage = rows.candidate_tables(pattern), f"Simulating loose parts ({k + 1} of {parts.FOLDS})"
+        heard = _hear(own, pattern, progress, stage) if pattern else {piece: site[piece] for piece in own}
+        kinds = rows.alarm_kinds(sources[k], count // parts.FOLDS)
+        scenes = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage)
+        folds.append(_Fold(sources[k], pattern, heard, scenes))
 
-    sections = [importance_section(CANDIDATES, importances, features), search_section(found)]
-    if options.compare:
-        sections.append(_comparison(rows, found.winner, options, progress))
-    return model, report.alarm_report(model, trial, called, sections, board)
-
-
-def _folds(clips: Sequence[Clip], target: str, seed: int) -> list[list[Clip]]:
-    """Whole groups, dealt so that each fold has both the target and other sounds."""
-    for count in range(MAX_FOLDS, 1, -1):
-        fold_of = group_folds([clip.label for clip in clips], [clip.group for clip in clips], count, seed)
-        folds = [[clip for clip, k in zip(clips, fold_of, strict=True) if k == fold] for fold in range(count)]
-        if all({clip.label == target for clip in fold} == {True, False} for fold in folds):
-            return folds
-    raise BoltearError(
-        f"The recordings cannot be split into two sets of groups that each hold {target} and other sounds. "
-        f"Record both on another day or joint, as DATA/LABEL/GROUP/FILE."
+    everything = [each for fold in folds for each in fold.heard]
+    questions = [STAGED_RATTLE, ANY_RATTLE] if staged else [ANY_RATTLE]
+    features = select_features(
+        [each for fold in folds for each in fold.scenes], questions, board, seed, progress
+    )
+    without = [[each for other in folds if other is not fold for each in other.heard] for fold in folds]
+    jobs = [
+        (own, target, features, min(board.max_nodes, _MOST_NODES), seed) for own in (everything, *without)
+    ]
+    model, *unheard = run_jobs(
+        fit_alarm, jobs, scheduler=options.scheduler, progress=progress, stage="Growing the forest"
     )
 
+    progress.step("Setting the threshold")
+    pairs = list(zip(unheard, folds, strict=True))
+    rule = calibrate(
+        {piece: evidence_in(each, heard) for each, fold in pairs for piece, heard in fold.site.items()},
+        [evidence_in(each, heard) for each, fold in pairs for heard in fold.scenes if heard.is_harmless],
+        bool(staged),
+        options.false_alarms_per_hour,
+    )
 
-def _affordable(ranking: np.ndarray, board: Board) -> list[int]:
-    """The most important columns, passing over any whose bands would take a small board too long."""
-    columns: list[int] = []
-    for column in ranking:
-        filterbank = build_tables([CANDIDATES[each] for each in (*columns, column)]).filterbank
-        if len(filterbank) <= _MAX_FILTERBANK_BYTES or not board.architecture:
-            columns.append(column)
-        if len(columns) == KEPT_FEATURES:
-            break
-    return columns
+    def finished(bare: SoundModel, pattern: tuple[int, ...]) -> SoundModel:
+        used = pattern if set(features) & set(MATCH_FEATURES) else ()
+        return replace(bare, alarm=replace(bare.alarm, pattern=used), rule=rule)
+
+    learnt = {piece: heard for fold in folds for piece, heard in fold.site.items()}
+    model = replace(finished(model, pattern_of(heights)), naming=fit_other_sounds(learnt, seed))
+    by_fold = [(finished(each, fold.pattern), fold.sources) for each, fold in pairs if fold.sources.staged]
+    scores = _score(model, test, staged, by_fold, int(count * _BURSTS_PER_SCENE), seed, progress)
+    sections = [_comparison(folds, options, progress)] if options.compare else []
+    training = Training(minutes, count, suspects, options.trust_labels, options.false_alarms_per_hour, board)
+    return Outcome(model, *alarm_report(model, training, scores, sections), [*learnt, *staged])
 
 
-def _with_naming(
-    model: SoundModel, held_out: Sequence[FrameForest], folds: list[list[Clip]], seed: int, progress: Progress
-) -> tuple[SoundModel, dict[Clip, str]]:
-    """The model with its naming forest, and what each clip is called by models that have not heard it."""
-    clips = [clip for fold in folds for clip in fold]
-    labels = tuple(sorted({clip.label for clip in clips} - {model.target}))
-    tables = build_tables(NAMING_FEATURES)
-    stage = "Learning to name the other sounds"
+def _screen(
+    pieces: Sequence[Clip], target: str, count: int, seed: int, progress: Progress
+) -> tuple[SoundModel, dict[Clip, Heard]]:
+    stage = "Listening for a bolt that is loose already"
+    scenes = rows.hear_scenes(
+        rows.candidate_tables(), Sources(), rows.screening_kinds(count), (seed, parts.FOLDS), progress, stage
+    )
+    return fit_alarm(scenes, target, CORE, _MOST_NODES, seed), _hear(pieces, (), progress, stage)
+
+
+def _hear(
+    pieces: Sequence[Clip], pattern: Sequence[int], progress: Progress, stage: str
+) -> dict[Clip, Heard]:
+    tables = rows.candidate_tables(pattern)
+    jobs = [(tables, piece.samples) for piece in pieces]
+    return dict(zip(pieces, run_jobs(rows.hear_recording, jobs, progress=progress, stage=stage), strict=True))
+
+
+def _tell_of(
+    suspects: Sequence[Suspect], throughout: bool, target: str, options: Options, progress: Progress
+) -> None:
+    if not suspects or options.trust_labels:
+        return
+    where = some_of([str(suspect) for suspect in suspects], separator="; ")
+    advice = (
+        f"Listen to it. If it is a loose part, put it in a folder named {target!r}. If it is harmless, "
+        "train again with --trust-labels."
+    )
+    if throughout:
+        raise BoltearError(f"All of the site's sound rattles, so a bolt may be loose: {where}. {advice}")
+    progress.note(f"Left out, as it rattles though it is labelled harmless: {where}. {advice}")
+
+
+def _loudest_rattles(screen: SoundModel, clips: Sequence[Clip]) -> list[Clip]:
+    """Of each recording's channels, the one that rattles most."""
+    tables, by_recording = rows.candidate_tables(), dict[tuple[str, float], list[Clip]]()
+    for clip in clips:
+        by_recording.setdefault((clip.file or clip.name, clip.start_s), []).append(clip)
+
+    def rattles(clip: Clip) -> float:
+        return float(evidence_in(screen, rows.hear_recording(tables, clip.samples))[LASTING].sum())
+
+    return [max(own, key=rattles) if len(own) > 1 else own[0] for own in by_recording.values()]
+
+
+def _sounds(clips: Sequence[Clip]) -> Sounds:
+    return Sounds([clip.samples for clip in clips])
+
+
+def _score(
+    model: SoundModel,
+    test: Sequence[Clip],
+    staged: Sequence[Clip],
+    by_fold: Sequence[tuple[SoundModel, Sources]],
+    bursts: int,
+    seed: int,
+    progress: Progress,
+) -> held_out.Scores:
+    stage = "Trying it on sound that it has not heard"
+
+    def found(players: Sequence[tuple[SoundModel, Sources]]) -> dict[int, float]:
+        jobs = [(*players[n % len(players)], (seed, parts.FOLDS + 1, n)) for n in range(bursts) if players]
+        results = run_jobs(held_out.finds, jobs, progress=progress, stage=stage)
+        return dict(zip(held_out.SNRS_DB, np.mean(results, axis=0).tolist(), strict=True)) if jobs else {}
+
     heard = run_jobs(
-        lambda clip: FrameStream(tables).feed(clip.samples),
-        [[clip] for clip in clips],
-        progress=progress,
-        stage=stage,
+        held_out.hear, [(model, clip) for clip in (*test, *staged)], progress=progress, stage=stage
     )
-    frames = dict(zip(clips, heard, strict=True))
-    called: dict[Clip, str] = {}
-    for alarm, fold in zip(held_out, folds, strict=True):
-        groups = {clip.group for clip in fold}
-        rest = {clip: each for clip, each in frames.items() if clip.group not in groups}
-        unheard = replace(model, alarm=alarm, naming=fit_naming(rest, labels, seed))
-        verdicts = run_jobs(
-            judge_sound, [(unheard, [clip.samples]) for clip in fold], progress=progress, stage=stage
-        )
-        called |= {clip: verdict.label for clip, verdict in zip(fold, verdicts, strict=True)}
-    return replace(model, naming=fit_naming(frames, labels, seed)), called
+    events, labels = zip(*heard, strict=True) if heard else ((), ())
+    return held_out.Scores(
+        test,
+        [(clip, event) for clip, own in zip(test, events, strict=False) for event in own],
+        found([(model, Sources(_sounds(test)))]),
+        found(by_fold),
+        (sum(map(bool, events[len(test) :])), len(staged)),
+        dict(zip(test, labels, strict=False)),
+    )
 
 
-def _comparison(rows: _Rows, shape: Shape, options: Options, progress: Progress) -> Section:
-    shared: dict[str, Any] = {"seed": options.seed, "scheduler": options.scheduler, "progress": progress}
+def _comparison(folds: Sequence[_Fold], options: Options, progress: Progress) -> Section:
+    tables = [rows.stacked(fold.heard, ANY_RATTLE, range(len(CANDIDATES)), thinning=4) for fold in folds]
+    values, wanted = (np.concatenate(column) for column in zip(*tables, strict=True))
+    fold_of, classes = np.repeat(range(len(folds)), [len(own) for own, _ in tables]), wanted.astype(int)
+    splits = [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(len(folds))]
+    shape, weights = Shape(VOTERS, depth=40, min_split=2, leaves=50), 1 / np.bincount(classes)[classes]
+    seed, scheduler = options.seed, options.scheduler
     contests = contests_of(
-        rows.values, rows.classes, rows.fold, rows.splits, shape, weights=rows.weights, **shared
+        values,
+        classes,
+        fold_of,
+        splits,
+        shape,
+        weights=weights,
+        seed=seed,
+        scheduler=scheduler,
+        progress=progress,
     )
-    return comparison_section(CANDIDATES, {"held-out groups": contests}, KEPT_FEATURES, **shared)
+    return comparison_section(
+        CANDIDATES,
+        {"held-out groups": contests},
+        KEPT_FEATURES,
+        seed=seed,
+        scheduler=scheduler,
+        progress=progress,
+    )

@@ -1,21 +1,23 @@
 """The method as published, scored both by the paper's protocol and on groups that it has not heard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from boltear.boards import Board, board_named
 from boltear.errors import BoltearError
 from boltear.learning.confusion import Confusion
 from boltear.learning.importance import KEPT_FEATURES, importance, ranked
 from boltear.learning.parallel import run_jobs
-from boltear.learning.search import PAPER_RANGES, Fold, Sampling, Search, fit_forest, search
+from boltear.learning.search import PAPER_RANGES, Fold, Limits, Ranges, Sampling, Search, fit_forest, search
 from boltear.learning.splits import group_folds
 from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import Contest, comparison_section
+from boltear.methods.sound.paper.report import importance_section, search_section
 from boltear.methods.sound.paper.rows import Heard, Samples, hear
-from boltear.methods.sound.search_report import importance_section, search_section
+from boltear.methods.sound.report import Outcome, fit_section
 from boltear.progress import Progress
 from boltear.report import Report, Section, Table
 from boltear.sound.events import find_events
@@ -26,6 +28,7 @@ FOLDS = 3
 
 _WINDOW_FRAMES, _ONSET_FRAMES, _SUSTAIN_FRAMES = 16, 8, 4
 _HOLD_FRAMES = 39  # half a second
+_NODES_PER_TREE = 30  # fewer cannot tell the classes apart
 _MIN_FRAMES = 10  # to rank features out of the bag and still have some to score on
 
 
@@ -63,9 +66,7 @@ class _HeldOut:
     events: dict[Clip, int]
 
 
-def train_paper(
-    clips: Sequence[Clip], target: str, options: Options, progress: Progress
-) -> tuple[SoundModel, Report]:
+def train_paper(clips: Sequence[Clip], target: str, options: Options, progress: Progress) -> Outcome:
     if options.false_alarms_per_hour is not None:
         raise BoltearError(
             "--false-alarms-per-hour needs the field recipe. The paper's has a fixed threshold."
@@ -84,7 +85,13 @@ def train_paper(
     sections.append(search_section(fit.found))
     if options.compare:
         sections.append(_comparison(fit, held_out, options, progress))
-    return fit.model, _report(fit, held_out, sections)
+    report = _report(fit, held_out, [*sections, fit_section(fit.model, board_named(options.board))])
+    if any(_count_events(fit.model, clip) for clip in clips if clip.label == target):
+        return Outcome(fit.model, report, None, clips)
+    deaf = f"it hears {target} in none of the recordings so labelled"
+    return Outcome(
+        fit.model, replace(report, verdict=[f"Do not deploy: {deaf}.", *report.verdict]), deaf, clips
+    )
 
 
 def _fit(heard: Heard, labels: tuple[str, ...], target: str, options: Options, progress: Progress) -> _Fit:
@@ -96,12 +103,13 @@ def _fit(heard: Heard, labels: tuple[str, ...], target: str, options: Options, p
             f"{next(iter(heard)).name} and the recordings with it hold too little sound to train on once a "
             "group is held out. Record a few seconds of each label in each group."
         )
-    split = samples.split(seed)
+    split, (ranges, limits) = samples.split(seed), _room_on(board_named(options.board))
     found = search(
         samples.rows,
         samples.classes,
         [split],
-        PAPER_RANGES,
+        ranges,
+        limits=limits,
         seed=seed,
         scheduler=scheduler,
         progress=progress,
@@ -118,11 +126,22 @@ def _fit(heard: Heard, labels: tuple[str, ...], target: str, options: Options, p
         progress=progress,
     )
     columns = ranked(importances)[:KEPT_FEATURES]
-    forest = fit_forest(rows[:, columns], classes, shape, seed=seed, scheduler=scheduler, progress=progress)
+    forest = fit_forest(
+        rows[:, columns], classes, shape, limits=limits, seed=seed, scheduler=scheduler, progress=progress
+    )
     margin = _gate_margin(heard, target, samples.rises[samples.classes == labels.index(target)])
     alarm = FrameForest(labels, tuple(PAPER_FEATURES[column] for column in columns), margin, forest)
     rule = EventRule(_WINDOW_FRAMES, _ONSET_FRAMES * shape.trees, _SUSTAIN_FRAMES * shape.trees, _HOLD_FRAMES)
     return _Fit(SoundModel(alarm, target, rule), samples, split, found, importances)
+
+
+def _room_on(board: Board) -> tuple[Ranges, Limits]:
+    """The published ranges, as far as the board has room. Each tree's vote takes code too."""
+    if not board.architecture:
+        return PAPER_RANGES, Limits()
+    fewest, most = PAPER_RANGES.trees
+    most = int(np.clip(board.max_nodes // _NODES_PER_TREE, fewest, most))
+    return PAPER_RANGES._replace(trees=(fewest, most)), Limits(board.max_nodes - 2 * most)
 
 
 def _gate_margin(heard: Heard, target: str, target_rises: np.ndarray) -> int:

@@ -1,83 +1,122 @@
-"""What the field recipe trains on: the target in the user's own noises, and much that is not the target."""
+"""What the alarm trains on: rattles in the user's own sound, and much in it that is no rattle."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
-from boltear.methods.sound.simulation.decoys import decoy
-from boltear.methods.sound.simulation.mixtures import (
-    SCENE_SAMPLES,
-    Scene,
-    Sources,
+from boltear.methods.sound.simulation.near_misses import near_miss, open_air
+from boltear.methods.sound.simulation.rattles import rattle
+from boltear.methods.sound.simulation.signals import (
+    BINS_HZ,
+    SAMPLES,
+    SECONDS,
     at_peak,
-    coloured,
-    mixed,
-    sped,
+    between,
+    colour,
+    comb,
+    filtered,
+    room,
+    unit,
 )
+from boltear.methods.sound.simulation.sources import Sources
+from boltear.sound.tables import PITCH_TOLERANCE
 from boltear_core.framing import RATE_HZ
 
-# Steel's resonances move by about 0.012% a degree, and a board's sample clock is not exact either.
-_DRIFT = 0.005
+_LASTING_SHARE = 0.06
+_SIMULATED_BACKGROUND_SHARE = 0.1
 
 
-def training_scene(sources: Sources, number: int, rng: np.random.Generator) -> Scene:
-    scene = _KINDS[number % len(_KINDS)](sources, rng)
-    return replace(scene, sound=at_peak(scene.sound, rng.uniform(-40, 3)))
+@dataclass(frozen=True, eq=False)
+class Scene:
+    sound: np.ndarray
+    rattle: slice | None = None  # the samples that hold one
+    lasting: bool = False  # it is to be heard twice over, so that nothing in it is new any more
 
 
-def _background(sources: Sources, rng: np.random.Generator) -> np.ndarray:
-    return coloured(sources.noise(SCENE_SAMPLES, rng), rng.uniform(-3, 4), 3, rng)
+Kind = Callable[[Sources, Generator], Scene]
 
 
-def _target(sources: Sources, samples: int, rng: np.random.Generator) -> np.ndarray:
-    drifted = sped(sources.target(samples, rng), 1 + rng.uniform(-_DRIFT, _DRIFT))
-    return coloured(drifted, rng.uniform(-3, 2), 3, rng)
+def training_scene(kind: Kind, sources: Sources, rng: Generator) -> Scene:
+    """As some microphone might record it: at any gain, perhaps near a wall, perhaps without its treble."""
+    scene = kind(sources, rng)
+    sound = filtered(scene.sound, comb(rng)) if rng.random() < 0.25 else scene.sound
+    if rng.random() < 0.06:
+        sound = filtered(sound, rng.uniform(3800, 8000) > BINS_HZ)
+    return replace(scene, sound=at_peak(sound, rng.uniform(-30, 0)))
 
 
-def _burst(noise: np.ndarray, added: np.ndarray, rng: np.random.Generator) -> Scene:
-    return mixed(noise, added, int(rng.integers(len(noise) - len(added))), rng.triangular(-9, -3, 25))
+def mixed(background: np.ndarray, added: np.ndarray, span: slice, snr_db: float) -> Scene:
+    """`background` has unit power. The ratio is that of the added sound's power within its span."""
+    added[: span.start] = 0
+    return Scene(background + added * np.float32(10 ** (snr_db / 20) / (added[span].std() + 1e-20)), span)
 
 
-def _brief_target(sources: Sources, rng: np.random.Generator) -> Scene:
-    samples = int(rng.uniform(0.4, 1.2) * RATE_HZ)
-    return _burst(_background(sources, rng), _target(sources, samples, rng), rng)
+def simulated_rattle(sources: Sources, rng: Generator) -> Scene:
+    lasting = rng.random() < _LASTING_SHARE
+    start_s = rng.uniform(0.3, 2) if rng.random() < 0.85 and not lasting else 0
+    end_s = SECONDS if lasting else min(start_s + rng.uniform(1.2, 3.5), SECONDS - 0.2)
+    span = slice(int(start_s * RATE_HZ), int(end_s * RATE_HZ))
+    snr_db = rng.uniform(10, 30) if lasting else rng.triangular(-4, 4, 30)
+    scene = mixed(_background(sources, rng), rattle(rng, start_s, end_s), span, snr_db)
+    return replace(scene, lasting=lasting)
 
 
-def _lasting_target(sources: Sources, rng: np.random.Generator) -> Scene:
-    """There from the first frame, so that the running background is the target itself."""
-    return mixed(_background(sources, rng), _target(sources, SCENE_SAMPLES, rng), 0, rng.uniform(-3, 40))
+def clear_rattle(sources: Sources, rng: Generator) -> Scene:
+    """One that nobody could miss, and that has often been going on for a while."""
+    scene = mixed(_background(sources, rng), rattle(rng, 0, SECONDS), slice(0, SAMPLES), rng.uniform(3, 30))
+    return replace(scene, lasting=rng.random() < 0.6)
 
 
-def _retuned_target(sources: Sources, rng: np.random.Generator) -> Scene:
-    """Only where it is clear: in more noise, too many harmless things sound like it."""
-    samples = int(rng.uniform(0.5, 1) * SCENE_SAMPLES)
-    target = coloured(sources.retuned_target(samples, rng), rng.uniform(-2, 1), 2, rng)
-    scene = mixed(_background(sources, rng), target, SCENE_SAMPLES - samples, rng.uniform(2, 35))
-    return replace(scene, retuned=True)
+def staged_rattle(sources: Sources, rng: Generator) -> Scene:
+    """A recorded one, as another nut might ring the structure on another day."""
+    lasting = rng.random() < _LASTING_SHARE
+    samples = SAMPLES if lasting else int(between(rng, 0.4, 2) * RATE_HZ)
+    start = 0 if lasting else int(rng.integers(RATE_HZ // 4, SAMPLES - samples))
+    added, span = np.zeros(SAMPLES, np.float32), slice(start, start + samples)
+    speed = 1 + rng.uniform(-PITCH_TOLERANCE, PITCH_TOLERANCE)
+    added[span] = sources.staged.draw(rng, samples, speed, mirror=False)
+    modes_db = rng.normal(0, rng.uniform(0, 4), 100)  # each part rings some modes more than others
+    gains = 10 ** (np.interp(BINS_HZ, np.linspace(0, RATE_HZ / 2, len(modes_db)), modes_db) / 20)
+    added = filtered(added, gains.astype(np.float32) * colour(rng, -4, 3, 3) * room(rng, 0.15))
+    scene = mixed(_background(sources, rng), added, span, rng.triangular(-7, -1, 28))
+    return replace(scene, lasting=lasting)
 
 
-def _altered_noise(sources: Sources, rng: np.random.Generator) -> Scene:
-    """Often far brighter than it was recorded, so that brightness alone never means the target."""
-    noise = sped(sources.noise(SCENE_SAMPLES, rng), rng.choice([1, rng.uniform(0.8, 1.5)]))
-    return Scene(coloured(noise, rng.uniform(-3, 14), 3, rng))
+def altered_site(sources: Sources, rng: Generator) -> Scene:
+    """Often far brighter than it was recorded, so that brightness alone never means a rattle."""
+    return Scene(_background(sources, rng, (-2, 12, 3)))
 
 
-def _noise_in_noise(sources: Sources, rng: np.random.Generator) -> Scene:
-    """Cut and mixed as the target is, so that the mixing itself never means the target."""
-    added = coloured(sources.noise(int(rng.uniform(0.4, 1.2) * RATE_HZ), rng), rng.uniform(0, 8), 3, rng)
-    return Scene(_burst(_background(sources, rng), added, rng).sound)
+def site_in_site(sources: Sources, rng: Generator) -> Scene:
+    """Cut and mixed as a rattle is, so that a sudden start never means one."""
+    added = _background(sources, rng, (-2, 8, 3))
+    added[: rng.integers(SAMPLES // 2)] = 0
+    return Scene(_background(sources, rng) + added * between(rng, 0.5, 10))
 
 
-def _decoy_in_noise(sources: Sources, rng: np.random.Generator) -> Scene:
-    return Scene(mixed(sources.noise(SCENE_SAMPLES, rng), decoy(rng), 0, rng.uniform(0, 40)).sound)
+def near_miss_in_site(sources: Sources, rng: Generator) -> Scene:
+    added, lasting = near_miss(rng), rng.random() < _LASTING_SHARE
+    if rng.random() < 0.7 and not lasting:
+        added[: rng.integers(SAMPLES // 2)] = 0
+    sound = _background(sources, rng) + added * between(rng, 0.15, 20)
+    if rng.random() < 0.25:
+        sound += near_miss(rng) * between(rng, 0.2, 10)
+    return Scene(sound, lasting=lasting)
 
 
-_KINDS: tuple[Callable[[Sources, np.random.Generator], Scene], ...] = (
-    *[_brief_target] * 4,
-    _lasting_target,
-    *[_retuned_target] * 2,
-    *[_altered_noise] * 3,
-    _noise_in_noise,
-    *[_decoy_in_noise] * 3,
-)
+def dismissed_in_site(sources: Sources, rng: Generator) -> Scene:
+    added = sources.dismissed.draw(rng, SAMPLES, rng.uniform(0.99, 1.01), mirror=False)
+    added[: rng.integers(SAMPLES // 2)] = 0
+    return Scene(_background(sources, rng) + filtered(added, colour(rng, -2, 2, 2)) * between(rng, 1, 100))
+
+
+def _background(
+    sources: Sources, rng: Generator, colouring: tuple[float, float, float] = (-3, 3, 2)
+) -> np.ndarray:
+    if not sources.site or rng.random() < _SIMULATED_BACKGROUND_SHARE:
+        sound = open_air(rng)
+    else:
+        sound = sources.site.draw(rng, SAMPLES, rng.uniform(1, 1.35) if rng.random() < 0.5 else 1)
+    return unit(filtered(sound, colour(rng, *colouring)))

@@ -1,4 +1,4 @@
-"""The report's sections on feature ranking and the genetic search, for both recipes."""
+"""The report's sections on feature ranking and the genetic search."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,12 +8,12 @@ import numpy as np
 from boltear.learning.importance import ranked
 from boltear.learning.search import Search
 from boltear.report import Plot, Section, Table
-from boltear.sound.tables import MFCC_FEATURES, WPES_FEATURES
+from boltear.sound.tables import MFCC_FEATURES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLOURS = {"MFCC": "C0", "WPES": "C1", "context": "C2"}
+_COLOURS = {"MFCC": "C0", "WPES": "C1"}
 
 
 def importance_section(features: Sequence[str], importances: np.ndarray, kept: Sequence[str]) -> Section:
@@ -59,4 +59,4 @@ def search_section(found: Search) -> Section:
 
 
 def _family(feature: str) -> str:
-    return "MFCC" if feature in MFCC_FEATURES else "WPES" if feature in WPES_FEATURES else "context"
+    return "MFCC" if feature in MFCC_FEATURES else "WPES"

@@ -1,0 +1,71 @@
+"""Fit the alarm's forest, and follow its evidence through a sound.
+
+One set of trees hears a rattle on any body, if it lasts about a second. With staged rattles, a second set
+hears those, even if they are brief. Neither takes nodes or votes from the other's question.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from boltear.learning.forest import Forest
+from boltear.learning.mining import Growth, mined_trees
+from boltear.methods.sound.field.rows import SIMULATED, STAGED, STAGED_START, STRIDE, Heard, stacked
+from boltear.methods.sound.field.selection import columns_of
+from boltear.sound.events import evidence
+from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel, similar_label
+
+VOTERS = 32
+BRIEF, LASTING = range(2)  # the kinds of evidence
+ANY_RATTLE, STAGED_RATTLE = (SIMULATED, STAGED), (STAGED_START, STAGED)
+
+_STAGED_NODE_SHARE = 0.22
+_GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=16_000, focus=0.15)
+_WINDOW_FRAMES = 24
+_LASTING_SHIFT = 5  # 0.4 s
+_HOLD_FRAMES = 78  # bursts less than a second apart are one event
+_FULL = np.array([_WINDOW_FRAMES * VOTERS, 256 * VOTERS])
+
+
+def fit_alarm(
+    heard: Sequence[Heard], target: str, features: tuple[str, ...], nodes: int, seed: int
+) -> SoundModel:
+    """A model that still lacks its thresholds, and its pattern if a feature uses one."""
+    columns, trees = columns_of(features), []
+    if any(STAGED_START in each.classes for each in heard):
+        growth = replace(_GROWTH, nodes=int(_STAGED_NODE_SHARE * nodes))
+        trees += mined_trees(*stacked(heard, STAGED_RATTLE, columns), growth, seed, label=1)
+        nodes -= growth.nodes
+    trees += mined_trees(*stacked(heard, ANY_RATTLE, columns), replace(_GROWTH, nodes=nodes), seed, label=2)
+    labels = ("other" if target != "other" else "background", target, similar_label(target))
+    alarm = FrameForest(labels, features, 0, Forest.from_sklearn(trees, integer=True))
+    return SoundModel(alarm, target, rule_at(None, None))
+
+
+def rule_at(brief: float | None, lasting: float | None) -> EventRule:
+    """Each kind of evidence starts an event at this share of the votes. None is never."""
+    onset, lasting_onset = (
+        NEVER if share is None else min(int(share * full) + 1, full - VOTERS)
+        for share, full in zip((brief, lasting), _FULL.tolist(), strict=True)
+    )
+    sustain, lasting_sustain = (word if word == NEVER else word * 7 // 8 for word in (onset, lasting_onset))
+    return EventRule(
+        window_frames=_WINDOW_FRAMES,
+        onset_score=onset,
+        sustain_score=sustain,
+        hold_frames=_HOLD_FRAMES,
+        lasting_onset=lasting_onset,
+        voters=VOTERS,
+        lasting_shift=_LASTING_SHIFT,
+        lasting_sustain=lasting_sustain,
+        lasting_floor=lasting_onset * 5 // 8,
+    )
+
+
+def evidence_in(model: SoundModel, heard: Heard) -> np.ndarray:
+    """The brief and the lasting evidence at each row, as shares of the votes."""
+    votes = model.alarm.forest.votes(heard.rows[:, columns_of(model.alarm.features)], 3)
+    votes[~heard.rows.any(axis=1)] = 0  # the gate is shut
+    words = replace(model, rule=rule_at(None, None)).rule_words
+    return evidence(words, np.repeat(votes, STRIDE, axis=0))[:, STRIDE - 1 :: STRIDE] / _FULL[:, None]

@@ -1,0 +1,59 @@
+"""Find "harmless" recordings that rattle, so that the alarm does not learn to ignore a loose bolt.
+
+The forest that listens here has heard only simulated sound. One that had heard the site would already take a
+rattle that runs through all its recordings for part of the site.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import binary_closing, find_objects, label
+
+from boltear.errors import some_of
+from boltear.methods.sound.clips import Clip
+from boltear.methods.sound.field.alarm import LASTING, evidence_in
+from boltear.methods.sound.field.rows import ROW_S, Heard
+from boltear.sound.model import SoundModel
+
+_CLEAR_SHARE = 0.67  # of the votes
+_PERSISTS_S = 5.0  # in one recording
+_BRIEF_S = 0.3  # is enough in a label that is mostly such recordings
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Where a recording that is labelled harmless rattles."""
+
+    name: str
+    spans_s: tuple[tuple[float, float], ...]
+
+    def __str__(self) -> str:
+        return f"{self.name} at {some_of([f'{a:.1f} to {b:.1f} s' for a, b in self.spans_s], 4)}"
+
+
+def rattling(screen: SoundModel, heard: Mapping[Clip, Heard]) -> tuple[list[Suspect], set[Clip]]:
+    """The recordings in which a rattle persists, and those of their pieces that hold it."""
+    spans_s = {piece: _spans_s(screen, piece, each) for piece, each in heard.items()}
+    by_name: dict[str, list[tuple[float, float]]] = {piece.name: [] for piece in heard}
+    for piece, own in spans_s.items():
+        by_name[piece.name] += own
+    seconds = {name: sum(end - start for start, end in own) for name, own in by_name.items()}
+    labels = {piece.name: piece.label for piece in heard}
+    recordings = Counter(labels.values())
+    brief = Counter(labels[name] for name, total_s in seconds.items() if total_s >= _BRIEF_S)
+    mostly = {label for label, count in brief.items() if count > max(recordings[label] / 2, 1)}
+    names = [
+        n for n, total_s in seconds.items() if total_s >= (_BRIEF_S if labels[n] in mostly else _PERSISTS_S)
+    ]
+    pieces = {piece for piece, own in spans_s.items() if own and piece.name in names}
+    return [Suspect(name, tuple(by_name[name])) for name in names], pieces
+
+
+def _spans_s(screen: SoundModel, piece: Clip, heard: Heard) -> list[tuple[float, float]]:
+    gap = round(1 / ROW_S)
+    clear = np.pad(evidence_in(screen, heard)[LASTING] > _CLEAR_SHARE, gap)
+    runs = find_objects(label(binary_closing(clear, np.ones(gap, bool)))[0])
+    times_s = piece.start_s + (np.arange(len(clear) + 1) - gap) * ROW_S
+    return [(float(times_s[run.start]), float(times_s[run.stop])) for (run,) in runs]

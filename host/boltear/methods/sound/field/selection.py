@@ -1,0 +1,73 @@
+"""Choose the alarm's fifteen features as a set."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+from sklearn.metrics import mutual_info_score
+
+from boltear.boards import Board
+from boltear.learning.forest import Forest
+from boltear.learning.importance import KEPT_FEATURES
+from boltear.learning.mining import Growth, mined_trees
+from boltear.methods.sound.field.rows import CANDIDATES, Heard, stacked
+from boltear.progress import Progress
+from boltear.sound.tables import PAPER_FEATURES
+
+# Each of these rules out a kind of sound that a site's recordings may lack, such as music or a crackle.
+# A choice made on those recordings would drop it, and the first such sound would raise an alarm.
+CORE = (
+    "ringing",
+    "any_ringing_brief",
+    "new_lines",
+    "new_lines_brief",
+    "strongest_new_lines",
+    "peaks_to_troughs_brief",
+    "flutter",
+    "even_spacing",
+    "slow_falls",
+    "sharp_rises",
+    "beat_brief",
+    "jumps",
+    "treble_jumps_brief",
+)
+_GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
+_MOST_ROWS = 120_000
+_COLOUR_TRUST = 0.5  # MFCC and WPES measure colour, which another microphone or structure changes
+_LEVELS = 8  # of a candidate's values
+_MAX_FILTERBANK_BYTES = 5500  # about 0.3 ms on a Pico
+_MATCH_COST_BYTES = 2200  # a filterbank that takes as long as the match with a staged rattle
+
+
+def columns_of(features: Sequence[str]) -> list[int]:
+    return [CANDIDATES.index(name) for name in features]
+
+
+def select_features(
+    heard: Sequence[Heard], questions: Sequence[Sequence[int]], board: Board, seed: int, progress: Progress
+) -> tuple[str, ...]:
+    """CORE, and then for each of `questions` in turn the candidate that adds most to the set so far.
+
+    A question is the classes of row to find. A candidate adds what it tells of the answer among rows on which
+    a forest of the set so far votes alike. So a near copy of a chosen feature, however strong, adds nothing.
+    `heard` are scenes only: in them, no colour of the site's own recordings can give the answer away.
+    """
+    chosen, total = list(CORE), sum(len(each.classes) for each in heard)
+    for done, wanted in enumerate(islice(cycle(questions), KEPT_FEATURES - len(CORE))):
+        progress.step("Choosing features", done, KEPT_FEATURES - len(CORE))
+        rows, is_wanted = stacked(heard, wanted, range(len(CANDIDATES)), total // _MOST_ROWS + 1)
+        known = rows[:, columns_of(chosen)]
+        votes = Forest.from_sklearn(mined_trees(known, is_wanted, _GROWTH, seed), integer=True).votes(
+            known, 2
+        )
+        others = [name for name in CANDIDATES if name not in chosen and _fits([*chosen, name], board)]
+        worth = [_information(rows[:, column], votes[:, 1], is_wanted) for column in columns_of(others)]
+        trust = np.where(np.isin(others, PAPER_FEATURES), _COLOUR_TRUST, 1)
+        chosen.append(others[int(np.argmax(worth * trust))])
+    return tuple(chosen)
+
+
+def _information(values: np.ndarray, votes: np.ndarray, is_wanted: np.ndarray) -> float:
+    """What the values tell of the answer, beyond the votes."""
+    levels = np.searchsorted(np.quantile(values, np.arange(1, _LEVELS) / _LEVELS), values)
+    return float(mutual_info_score(votes * _LEVELS + levels, is_wanted) - mutual_info_score(votes, is_wanted))

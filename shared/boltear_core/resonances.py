@@ -1,0 +1,232 @@
+"""Whether the same resonances keep ringing, as they do when a loose part strikes one body again and again.
+
+Frames are summed in blocks of four. That steadies the spectrum, and leaves each later kernel a frame of its
+own in which to run. Each writes its measures to the totals that `cues` averages.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING and sys.implementation.name != "micropython":
+    from boltear_core.host import const, micropython, ptr8, ptr32
+else:
+    import micropython
+
+FIRST_BIN = const(10)
+BINS = const(224)  # 0.4 to 9.1 kHz
+BANDS = const(7)  # of 32 bins
+MARGIN = const(4)  # a bin is compared with neighbours this far away
+LEVELS = const(232)  # of the bins and their margins
+SHIFTS = const(13)  # of a staged rattle's pattern, in pitch
+
+# Totals with a word for each band.
+LINES = const(0)  # how well the spectrum's fine peaks match those of the last half second
+NEW_LINES = const(7)  # the same, without the peaks that have been there for some seconds
+RINGING = const(14)  # how steadily each bin's phase turns over two hops, which takes a mode that rings on
+BRIEF_RINGING = const(21)  # and over one
+# Totals with one word.
+PEAKS = const(28)  # the energy in the pattern's peaks. A resonance makes peaks; an echo makes troughs
+TROUGHS = const(29)
+LINE_SIZE = const(30)
+LINE_FLUTTER = const(31)  # how much the peaks change: a machine's tones are steady
+SPACING = const(32)  # how well the lower half of the pattern repeats, as an engine's or a voice's does
+LOWER_SIZE = const(33)  # the energy in that half
+MATCH = const(34)  # with a staged rattle's pattern, at the best pitch
+
+# `lines` has four words a bin: its height over its neighbours, in 32nds of an octave of power from -64 to
+# 80; the running means of that over 8 and 32 blocks, in Q5; and a spare.
+_HEIGHT = const(0)
+RECENT = const(1)
+_SETTLED = const(2)
+_SPACINGS = const(21)  # from 4 to 24 bins
+SPACING_WORDS = const(22)
+
+
+@micropython.viper
+def add_frame(new: ptr32, old: ptr32, last: ptr32, sums: ptr32, tie: int):
+    """Add a spectrum to the block. `last` and `old` are the two before it, all in the FFT's order.
+
+    A bin's first sum is half its power, so four stay below 2**30. Its second counts down the frames whose
+    phase has turned backwards since `old`, and 16 times those since `last`. `tie` is 0 and 1 in turn, so
+    that silence turns neither way. The bins that no kernel reads and resets wrap round harmlessly.
+    """
+    end = int(new) + 2048
+    while int(new) != end:
+        sums[0] = ((new[0] * new[0] + new[1] * new[1]) >> 1) + sums[0]
+        sums[1] = (
+            ((new[1] * last[0] - new[0] * last[1] - tie) >> 31 << 4)
+            + ((new[1] * old[0] - new[0] * old[1] - tie) >> 31)
+            + sums[1]
+        )
+        sums[2] = ((new[2] * new[2] + new[3] * new[3]) >> 1) + sums[2]
+        sums[3] = (
+            ((new[3] * last[2] - new[2] * last[3] - tie) >> 31 << 4)
+            + ((new[3] * old[2] - new[2] * old[3] - tie) >> 31)
+            + sums[3]
+        )
+        new = ptr32(int(new) + 16)
+        old = ptr32(int(old) + 16)
+        last = ptr32(int(last) + 16)
+        sums = ptr32(int(sums) + 16)
+
+
+@micropython.viper
+def take_power(sums: ptr32, power: ptr32, order: ptr32):
+    """Empty the block's power into LEVELS words, by frequency. `order` has each bin's byte offset."""
+    start = int(sums)
+    end = int(power) + 4 * LEVELS
+    while int(power) != end:
+        sums = ptr32(order[0] + start)
+        power[0] = sums[0] + 8  # over the FFT's rounding, which has a pattern of its own
+        sums[0] = 0
+        sums = ptr32(order[1] + start)
+        power[1] = sums[0] + 8
+        sums[0] = 0
+        power = ptr32(int(power) + 8)
+        order = ptr32(int(order) + 8)
+
+
+@micropython.viper
+def follow_lines(line: ptr32, height: int, level: ptr32, totals: ptr32):
+    """Match the block's fine peaks with the past's. `height` is an argument only to get a register.
+
+    Heights are limited, so that one loud tone cannot outweigh many faint modes.
+    """
+    size = 8
+    flutter = 200
+    for band in range(BANDS):
+        lines = 0
+        new = 0
+        end = int(line) + 512
+        while int(line) != end:
+            height = ((level[4] << 2) - level[0] - level[2] - level[6] - level[8] + 16) >> 5
+            if height > 80:
+                height = 80
+            elif height + 64 < 0:
+                height = -64
+            recent = line[RECENT] >> 5
+            novel = height - (line[_SETTLED] >> 5)
+            lines = height * recent + lines
+            new = (recent - height + novel) * novel + new
+            if recent > 10:
+                size = recent - 10 + size
+                change = height - line[_HEIGHT]
+                flutter = (change >> 31 ^ change) * (recent - 10) + flutter
+            line[_HEIGHT] = height
+            line[RECENT] = (((height << 5) - line[RECENT] + 20) >> 3) + line[RECENT]
+            line[_SETTLED] = line[_SETTLED] + novel
+            level = ptr32(int(level) + 4)
+            line = ptr32(int(line) + 16)
+        totals[LINES + band] = lines
+        totals[NEW_LINES + band] = new
+    totals[LINE_SIZE] = size
+    totals[LINE_FLUTTER] = flutter
+
+
+@micropython.viper
+def follow_turns(means: ptr32, turn: int, sums: ptr32, order: ptr32, totals: ptr32):
+    """Empty the block's counts of turns, and match each with its running mean, which is in Q10.
+
+    A mode that rings for longer than a hop turns its bin's phase by the same angle every time. This hears
+    modes that lie too close together to show as peaks. `turn` is an argument only to get a register.
+    """
+    start = int(sums)
+    order = ptr32(int(order) + 4 * MARGIN)
+    for band in range(BANDS):
+        ringing = 0
+        brief = 0
+        end = int(means) + 256
+        while int(means) != end:
+            sums = ptr32(order[0] + start)
+            turn = ((0 - sums[1]) & 15) - 2
+            ringing = turn * means[0] + ringing
+            means[0] = (((turn << 10) - means[0] + 4) >> 3) + means[0]
+            turn = ((0 - sums[1]) >> 4) - 2
+            brief = turn * means[1] + brief
+            means[1] = (((turn << 10) - means[1] + 4) >> 3) + means[1]
+            sums[1] = 0
+            means = ptr32(int(means) + 8)
+            order = ptr32(int(order) + 4)
+        totals[RINGING + band] = ringing
+        totals[BRIEF_RINGING + band] = brief
+
+
+@micropython.viper
+def describe_lines(line: ptr32, other: ptr32, spacing: ptr32, totals: ptr32):
+    """The shape of the recent pattern. Give the lines twice. Three spacings are tried in each block.
+
+    A mean is below 2**11.4, so a sum of four products stays below 2**25.
+    """
+    start = int(line)
+    peaks = 64
+    troughs = 64
+    for half in range(2):
+        end = int(line) + 8 * BINS
+        while int(line) != end:
+            mean = line[RECENT] >> 5
+            if mean > 0:
+                peaks = mean * mean + peaks
+            else:
+                troughs = mean * mean + troughs
+            line = ptr32(int(line) + 16)
+        if half == 0:
+            totals[LOWER_SIZE] = peaks + troughs
+    totals[PEAKS] = peaks
+    totals[TROUGHS] = troughs
+
+    end = start + 8 * BINS
+    for _ in range(3):
+        tried = spacing[_SPACINGS] + 1 if spacing[_SPACINGS] < _SPACINGS - 1 else 0
+        spacing[_SPACINGS] = tried
+        line = ptr32(start)
+        other = ptr32(((tried + 4) << 4) + start)
+        total = 0
+        while int(line) != end:
+            total = (
+                (line[1] * other[1] + line[5] * other[5] + line[9] * other[9] + line[13] * other[13]) >> 10
+            ) + total
+            line = ptr32(int(line) + 64)
+            other = ptr32(int(other) + 64)
+        spacing[tried] = total
+    total = 0
+    for tried in range(_SPACINGS):
+        if spacing[tried] > total:
+            total = spacing[tried]
+    totals[SPACING] = total + 64
+
+
+@micropython.viper
+def match_pattern(line: ptr32, weight: ptr8, matches: ptr32, totals: ptr32):
+    """Correlate the block's heights with a staged rattle's, at SHIFTS pitches. A weight of 128 is nought.
+
+    Each pitch has its own running mean in `matches`, so that chance agreements at several do not add up.
+    """
+    start = line
+    end = int(line) + 16 * BINS
+    offset = 0
+    while int(line) != end:
+        offset = line[0] + line[4] + line[8] + line[12] + offset
+        line = ptr32(int(line) + 64)
+    best = 0
+    for shift in range(SHIFTS):
+        line = start
+        total = 0 - (offset << 7)
+        while int(line) != end:
+            total = (
+                line[0] * weight[0]
+                + line[4] * weight[1]
+                + line[8] * weight[2]
+                + line[12] * weight[3]
+                + line[16] * weight[4]
+                + line[20] * weight[5]
+                + line[24] * weight[6]
+                + line[28] * weight[7]
+                + total
+            )
+            line = ptr32(int(line) + 128)
+            weight = ptr8(int(weight) + 8)
+        total = ((total - matches[shift]) >> 2) + matches[shift]
+        matches[shift] = total
+        if total > best:
+            best = total
+    totals[MATCH] = best + 64
