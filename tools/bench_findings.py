@@ -146,7 +146,7 @@ def main() -> None:
     noises, flanges = list(pieces(recordings)), ("F3",) if given.check else ("F1", "F2")
     taps = [path for path in files(given.recordings / "flange-taps") if path.parent.name in flanges]
     kinds = {
-        "Shaken steel": {path.stem: shaken_steel(read(path)) for path in taps},
+        "Shaken steel": {path.stem: shaken_steel(path) for path in taps},
         "Real rattles": {f"{p.parent.name}/{p.stem}": real_rattle(read(p)) for p in files(root / "rattles")},
     }
 

@@ -1,19 +1,19 @@
 """Rattles mixed into real ambience, for tools/bench_findings.py."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soxr
-from scipy.signal import find_peaks
 
 from boltear.recordings import open_recording
+from shaken_steel import shaken, taps_of
 
 RATE_HZ = 20_000
 Rng = np.random.Generator
 Source = Callable[[float, Rng], np.ndarray]  # so many seconds of its rattle
 
-_TAP = 8000
 _AMBIENCE_RMS = 0.01
 _FADE = 2000
 
@@ -26,21 +26,8 @@ def files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def shaken_steel(taps: np.ndarray) -> Source:
-    """Real ringing with simulated shaking: one recording's taps, 15 to 60 times a second."""
-    peaks, _ = find_peaks(np.abs(taps), height=0.3 * np.abs(taps).max(), distance=_TAP)
-    rings = [taps[peak - 40 : peak - 40 + _TAP] for peak in peaks if 40 <= peak <= len(taps) - _TAP]
-
-    def shake(seconds: float, rng: Rng) -> np.ndarray:
-        count, period = round(seconds * RATE_HZ), RATE_HZ / rng.uniform(15, 60)
-        sound, at = np.zeros(count + _TAP), 0.0
-        while at < count:
-            if rng.random() >= 0.2:
-                sound[int(at) : int(at) + _TAP] += rings[rng.integers(len(rings))] * rng.lognormal(0, 0.6)
-            at += period * max(rng.normal(1, 0.15), 0.3)
-        return sound[:count]
-
-    return shake
+def shaken_steel(path: Path) -> Source:
+    return partial(shaken, taps_of(path))
 
 
 def real_rattle(recording: np.ndarray) -> Source:

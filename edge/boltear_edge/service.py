@@ -3,6 +3,7 @@
 import json
 
 from boltear_core import records, wire
+from boltear_core.detector import BUNDLE_FORMATS
 from boltear_edge.microphone import FAILING
 from boltear_edge.setup import Upload
 
@@ -77,6 +78,7 @@ class Service:
         if request.get("all"):  # a host of the first release fails on a field that it does not know
             requests = [name[4:] for name in dir(Service) if name.startswith("_on_")]
             fields["requests"] = [name for name in requests if board.has_fast_baud or name != "record_fast"]
+            fields["bundles"] = BUNDLE_FORMATS
         return fields, b""
 
     def _on_status(self, request: "Fields", data: bytes) -> "Reply":

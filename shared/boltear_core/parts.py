@@ -78,4 +78,4 @@ def signs_of(signature: "Any") -> "Any":
 
 def has_every_spectrum(tables: Tables) -> bool:
     """Whether `analyse` gives a frame's power even when the gate is shut."""
-    return len(tables.modes) > 0
+    return len(tables.modes) + len(tables.order) > 0

@@ -12,6 +12,7 @@ from boltear.link import NoAnswer
 from boltear.link import records as host_records
 from boltear_core import framing, records, wire
 from node.simulation import PORT
+from tiny_sound import tiny_cue_model, tiny_model
 
 FIELDS = st.dictionaries(st.text(max_size=8), st.integers() | st.text(max_size=20), max_size=3)
 MESSAGES = st.tuples(st.integers(0, 2**32 - 1), FIELDS, st.binary(max_size=200))
@@ -124,6 +125,16 @@ def test_a_node_says_what_it_can_do_and_one_that_does_not_is_still_understood(si
     )
     status = boltear.status(PORT)
     assert (status.identity.requests, status.unsaved_events) == (host_records.FIRST_REQUESTS, 0)
+
+
+def test_a_new_model_is_not_sent_to_a_node_that_cannot_load_it(sim, flashed):
+    sim.mangle = reworded(lambda fields: {k: fields[k] for k in fields.keys() - {"requests", "bundles"}})
+    with pytest.raises(boltear.BoltearError, match="Upgrade boltear on the node"):
+        boltear.flash(tiny_cue_model(), PORT)
+    assert sim.board.resets == 0 and boltear.status(PORT).state == "listening"
+    assert boltear.flash(tiny_model(), PORT).model == tiny_model().digest
+    sim.mangle = lambda data: data
+    assert boltear.flash(tiny_cue_model(), PORT).model == tiny_cue_model().digest
 
 
 def test_a_host_of_the_release_gets_only_the_fields_that_it_knows(sim, flashed):

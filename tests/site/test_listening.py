@@ -11,7 +11,7 @@ from boltear.sound.alarms import group_parts, heard_parts
 from boltear.sound.model import EventRule, SoundModel
 from command import json_rows
 from site_rig import Joint, place_of, ringing, scene_of
-from tiny_sound import RATE_HZ, tiny_model
+from tiny_sound import RATE_HZ, tiny_cue_model, tiny_model
 
 TINY = SoundModel.from_model(tiny_model())
 # As a day-one model does, it takes 0.7 s to declare an event, and holds it for a second.
@@ -72,6 +72,16 @@ def test_two_sounds_give_two_alarms_each_with_its_own_clips(tmp_path, db, run):
     assert (marked.id, marked.verdict, marked.model) == (2, "harmless", tiny_model().digest)
     assert [clip.dtype for clip in marked.clips] == [np.float32] * 2
     assert [each.verdict for each in stored_findings(db)] == [None, "harmless", None]
+
+
+@pytest.mark.parametrize("model", [tiny_model, tiny_cue_model])
+def test_a_rattle_on_two_channels_is_one_alarm(tmp_path, run, model):
+    first, second = (2, ringing(1, 11)), (15, ringing(2, 11))
+    sound = np.column_stack([scene_of(28, first), scene_of(28, first, second)])
+    soundfile.write(tmp_path / "scene.wav", sound, RATE_HZ, "PCM_16")
+    model().save(tmp_path / "model")
+    rows = json_rows(run("detect", tmp_path / "model", tmp_path / "scene.wav", "--alarms", "--format=jsonl"))
+    assert [(row["finding"], round(row["start_s"])) for row in rows] == [(1, 12), (2, 25)]
 
 
 def test_a_steady_machine_neither_joins_nor_splits_short_rattles():

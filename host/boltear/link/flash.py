@@ -54,7 +54,13 @@ def flash(
         if board not in (None, kind.name) and before.board != "emulator":
             raise BoltearError(f"{node.port}: this board is a {kind.name}, not a {board}. Leave out --board.")
         settings = before.settings | _trained_settings(loaded, before, given, progress) | given
-        content = loaded and build_bundle(loaded, kind).content
+        bundle = loaded and build_bundle(loaded, kind)
+        if bundle and bundle.format not in before.bundles:
+            raise BoltearError(
+                f"{node.port}: this node runs an older boltear, which cannot load this model, so it was left "
+                "as it is. Upgrade boltear on the node with pip, restart it, and flash again."
+            )
+        content = bundle.content if bundle else None
         _upload(node, content or b"", progress)
         progress.step("Waiting for the node's test boot")
         commit = {"token": os.urandom(4).hex(), "settings": settings, "crc": content and zlib.crc32(content)}

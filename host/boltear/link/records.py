@@ -68,6 +68,7 @@ class Identity:
     baud: int  # 0 where a baud rate does not limit the port
     chunk_bytes: int
     requests: frozenset[str] = FIRST_REQUESTS  # what it can do
+    bundles: tuple[int, ...] = (1,)  # the formats of model that it can load
 
 
 @dataclass(frozen=True)
@@ -208,6 +209,7 @@ def read_identity(hello: dict[str, Any]) -> Identity:
     known = {field.name: hello[field.name] for field in fields(Identity) if field.name in hello}
     known["name"] = hello["settings"].get("name") or hello["id"]
     known["requests"] = frozenset(hello.get("requests", FIRST_REQUESTS))
+    known["bundles"] = tuple(hello.get("bundles", Identity.bundles))
     return Identity(**known)
 
 

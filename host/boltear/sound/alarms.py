@@ -1,6 +1,7 @@
 """The alarms that a recording would raise through a node, by the node's own signature code."""
 
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,10 +13,9 @@ from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode
 from boltear.recordings import Recording
 from boltear.sound.events import SoundEvent
 from boltear.sound.frames import to_words
-from boltear.sound.listening import listenable
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, ENDED, STARTED, TRACKER_WORDS, track
+from boltear_core.events import ACTIVE, ENDED, STARTED, TRACKER_WORDS, track, whole_rule
 from boltear_core.features import PLAIN_SHIFT, Buffers, Tables, analyse, zeros
 from boltear_core.framing import HOP, RATE_HZ, take_hop
 from boltear_core.host import compiled
@@ -49,11 +49,18 @@ class HeardPart(NamedTuple):
 def find_alarms(
     model: SoundModel, recording: Recording, events: Sequence[SoundEvent], rule: AlarmRule = DEFAULT_RULE
 ) -> list[SoundAlarm]:
-    """`events` are `find_events`' on the recording. It is read again only if they could make an alarm."""
+    """`events` are the recording's, in order. It is read again only if they could make an alarm."""
     pooled = Episode(boot=0)
     if not any(pooled.hear(round(1000 * e.start_s), round(1000 * e.end_s), rule) for e in events):
         return []
-    return group_parts(heard_parts(model, listenable(model, recording)), rule)[0]
+    parts = []
+    for channel in {event.channel for event in events}:  # each event is taken where it was clearest
+        spans_ms = [(1000 * e.start_s, 1000 * e.end_s) for e in events if e.channel == channel]
+        for part in heard_parts(model, recording.preferring(channel).stream(RATE_HZ)):
+            before = bisect_right(spans_ms, part.start_ms + 1, key=lambda span: span[0])
+            if before and part.start_ms <= spans_ms[before - 1][1]:
+                parts.append(part)
+    return group_parts(sorted(parts, key=lambda part: part.start_ms), rule)[0]
 
 
 def group_parts(
@@ -75,7 +82,7 @@ def group_parts(
 def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[HeardPart]:
     """What a node would log beside the events of one unbroken sound at RATE_HZ."""
     alarm, parts = model.alarm, Parts()
-    tracker, rule = zeros(TRACKER_WORDS), array("i", model.rule_words)
+    tracker, rule = zeros(TRACKER_WORDS), array("i", whole_rule(model.rule_words))
     stream, buffers = alarm.stream(), alarm.stream().buffers
     front = alarm.gate_margin, has_every_spectrum(alarm.tables), alarm.tables, buffers
     pending, hops, start_hop = np.empty(0, np.int32), 0, 0
