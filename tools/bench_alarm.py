@@ -5,7 +5,7 @@ usage: python tools/bench_alarm.py RECORDINGS {day-one,staged} [--check] [--seed
 day-one trains on ambience/, which holds no rattle. staged trains on site-sounds/, once without each of its
 three nuts. Both use default settings. With --check, they are scored on check/, which had no say in the
 design, and on a third flange. Without it, they are scored on rattles/, two flanges, and ambience that they
-were not trained on: day-one then leaves out a third of it. The test scenes are mixed here, not by the trainer.
+were not trained on: day-one then leaves out a third of it. The test scenes are mixed here.
 """
 
 import argparse

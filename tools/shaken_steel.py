@@ -1,4 +1,4 @@
-"""Real ringing with simulated shaking: hammer taps on a flange, added up at random. It is only for testing."""
+"""Real ringing with simulated shaking: hammer taps on a flange, added up at random. Only for testing."""
 
 from pathlib import Path
 

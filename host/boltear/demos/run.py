@@ -44,8 +44,7 @@ def demo(
         file.write(_MARKER_TEXT.encode())
     progress.step("Making synthetic recordings")
     synthesise(method, folder, seed)
-    options = TrainOptions(seed=seed, target="rattle" if method == "sound" else None)
-    model, report = train(folder / "train", method, options, progress=progress)
+    model, report = train(folder / "train", method, TrainOptions(seed=seed), progress=progress)
     model.save(folder / "model")
     report.save(folder / "model.html")
     if method == "sound":
@@ -72,12 +71,15 @@ def _listen_on_a_node(model: Model, folder: Path, seed: int, progress: Progress)
     rows = [
         *(_row("found", rattle, (e.start_s, e.end_s, e.confidence)) for rattle, e in pairs),
         *(_row("missed", rattle, (None, None, None)) for rattle in missed),
-        *(_row("false alarm", (None, None), (e.start_s, e.end_s, e.confidence)) for e in false),
+        *(_row("false event", (None, None), (e.start_s, e.end_s, e.confidence)) for e in false),
     ]
     rows.sort(key=lambda row: row["true_start_s"] or row["start_s"])
     found = len(rattles) - len(missed)
     return Demo(
-        folder, rows, f"The node found {found} of {len(rattles)} rattles. False alarms: {len(false)}."
+        folder,
+        rows,
+        f"Trained with no rattle, the node found {found} of {len(rattles)}, on a structure that it had never "
+        f"heard. False events: {len(false)}.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A synthetic site for the demo: labelled recordings, and a scene that training has not heard.
+"""A synthetic site for the demo: its ordinary sound, and loose joints that training has not heard.
 
 It shows the product at work. A score on it says nothing about a real structure.
 """
@@ -27,23 +27,25 @@ NOISES = {
 _GROUPS = {"train": range(1, 10), "test": range(10, 13)}
 _RECORDING_S = 3
 _SCENE_PART_S = 7.5  # for each noise, and for the vibrator alone
-_MEMBER, _RECORDINGS, _SCENE = range(3)  # independent random streams
+_RECORDINGS, _SCENE = range(2)  # independent random streams
 
 
 def synthesise(folder: Path, seed: int) -> None:
-    """Write `folder`/train and `folder`/test. A group is a joint, both loose and tight, or a day's noises."""
+    """Write `folder`/train and `folder`/test. Only the second has loose joints.
+
+    A group is a joint, or a day's noises.
+    """
     count = _RECORDING_S * RATE_HZ
     for split, numbers in _GROUPS.items():
         for number in numbers:
             rng = np.random.default_rng((seed, _RECORDINGS, number))
             turns_hz = _vibrator_speed_hz(rng)
-            rattle = scaled(
-                sounds.rattle(rng, count, turns_hz, _joint_modes_hz(rng, seed)), rng.uniform(3, 12)
-            )
-            joint = {
-                TARGET: scaled(sounds.vibrator(rng, count, turns_hz)) + rattle,
-                TIGHT: sounds.vibrator(rng, count, turns_hz),
-            }
+            joint = {TIGHT: sounds.vibrator(rng, count, turns_hz)}
+            if split == "test":
+                rattle = scaled(
+                    sounds.rattle(rng, count, turns_hz, _member_modes_hz(rng)), rng.uniform(3, 12)
+                )
+                joint[TARGET] = scaled(sounds.vibrator(rng, count, turns_hz)) + rattle
             day = {label: make(rng, count) for label, make in NOISES.items()}
             for group, takes in (f"joint-{number:02}", joint), (f"day-{number:02}", day):
                 for label, sound in takes.items():
@@ -52,20 +54,20 @@ def synthesise(folder: Path, seed: int) -> None:
 
 
 def unheard_scene(seed: int) -> tuple[np.ndarray, list[tuple[float, float]]]:
-    """A minute of 16-bit sound at another joint of that site, and each rattle's start and end in seconds.
+    """A minute of 16-bit sound near a loose joint at that site, and each rattle's start and end in seconds.
 
     The vibrator runs throughout, the noises come in turn, and the joint rattles during most of them.
     """
     rng = np.random.default_rng((seed, _SCENE))
     part = round(_SCENE_PART_S * RATE_HZ)
     noises = [scaled(make(rng, part), rng.uniform(-36, -30)) * fades(part, 0.5) for make in NOISES.values()]
-    turns_hz, modes_hz = _vibrator_speed_hz(rng), _joint_modes_hz(rng, seed)
+    turns_hz, modes_hz = _vibrator_speed_hz(rng), _member_modes_hz(rng)
     scene = np.concatenate([np.zeros(part), *rng.permutation(noises)])
     scene += scaled(sounds.vibrator(rng, len(scene), turns_hz), -38)
     rattles = []
     for index in sorted(rng.choice(len(scene) // part, 6, replace=False).tolist()):
         start_s = round(index * _SCENE_PART_S + rng.uniform(2, 3.5), 2)
-        end_s = round(start_s + rng.uniform(0.8, 2.5), 2)
+        end_s = round(start_s + rng.uniform(1.5, 3), 2)
         during = scene[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
         level_db = 10 * np.log10(np.mean(during**2)) + rng.uniform(3, 9)
         during += scaled(sounds.rattle(rng, len(during), turns_hz, modes_hz), level_db)
@@ -81,10 +83,11 @@ def _vibrator_speed_hz(rng: Generator) -> float:
     return rng.uniform(22, 48)
 
 
-def _joint_modes_hz(rng: Generator, seed: int) -> np.ndarray:
-    """A free beam's bending modes about its two axes. The site's members are alike, but no two are equal."""
-    lowest_hz = np.random.default_rng((seed, _MEMBER)).uniform((70, 120), (90, 150)) * rng.uniform(0.94, 1.06)
-    modes_hz = np.outer(lowest_hz, (np.arange(3, 40, 2) / 3) ** 2).ravel()
+def _member_modes_hz(rng: Generator) -> np.ndarray:
+    """A steel angle's modes: its legs bend as two long plates do. No two members are alike."""
+    along, across = np.meshgrid(np.arange(1, 40) + 0.5, np.arange(3) + 0.5)
+    legs = [rng.uniform(18, 40) * along**2 + rng.uniform(500, 1100) * across**2 for _ in range(2)]
+    modes_hz = np.ravel(legs)
     return modes_hz[(modes_hz > 900) & (modes_hz < 0.47 * RATE_HZ)]
 
 

@@ -27,7 +27,7 @@ _SCENES_PASSING_PER_HOUR, _SCENES_PASSING = 0.02, (0.012, 0.05)
 def calibrate(
     site: Mapping[Clip, np.ndarray], scenes: Sequence[np.ndarray], staged: bool, per_hour: float | None
 ) -> EventRule:
-    """`site` and `scenes` hold the evidence in each harmless sound. With `per_hour`, the site alone decides."""
+    """`site` and `scenes` hold each harmless sound's evidence. With `per_hour`, the site alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
 
     def threshold(kind: int, part: float) -> float:

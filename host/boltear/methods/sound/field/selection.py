@@ -12,7 +12,8 @@ from boltear.learning.importance import KEPT_FEATURES
 from boltear.learning.mining import Growth, mined_trees
 from boltear.methods.sound.field.rows import CANDIDATES, Heard, stacked
 from boltear.progress import Progress
-from boltear.sound.tables import PAPER_FEATURES
+from boltear.sound.cue_features import MATCH_FEATURES
+from boltear.sound.tables import PAPER_FEATURES, build_tables
 
 # Each of these rules out a kind of sound that a site's recordings may lack, such as music or a crackle.
 # A choice made on those recordings would drop it, and the first such sound would raise an alarm.
@@ -71,3 +72,11 @@ def _information(values: np.ndarray, votes: np.ndarray, is_wanted: np.ndarray) -
     """What the values tell of the answer, beyond the votes."""
     levels = np.searchsorted(np.quantile(values, np.arange(1, _LEVELS) / _LEVELS), values)
     return float(mutual_info_score(votes * _LEVELS + levels, is_wanted) - mutual_info_score(votes, is_wanted))
+
+
+def _fits(features: list[str], board: Board) -> bool:
+    """Whether a small board has the time for their bands."""
+    matching = _MATCH_COST_BYTES if set(features) & set(MATCH_FEATURES) else 0
+    return (
+        not board.architecture or len(build_tables(features).filterbank) + matching <= _MAX_FILTERBANK_BYTES
+    )
