@@ -52,6 +52,12 @@ class Clips:
     def turn_on(self) -> None:
         self.ring = bytearray(RING_BYTES + records.size(records.CLIP))
 
+    def turn_off(self) -> bool:
+        """Returns whether it was on."""
+        was_on, self.ring, self.taken = bool(self.ring), None, None
+        self.empty_ring()
+        return was_on
+
     def empty_ring(self) -> None:
         self.coder[CURSOR] = self.coder[FILLED] = 0
 

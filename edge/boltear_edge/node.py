@@ -35,7 +35,7 @@ class Node:
         self.settings = self.setup.chosen["settings"]
         self.listener: Listener | None = None
         self.job: Upload | Recorder | None = None  # listening gives way to it
-        self.restarting = self._put_off = False
+        self.restarting = self._put_off = self._ring_is_lent = False
         self._second = self._job_until_s = self._recovering_until_s = 0
         self._saved_s = -board.write_interval_s
         self._note_boot()
@@ -131,6 +131,12 @@ class Node:
             self.save()
         self.account()
 
+    def make_way(self) -> None:
+        """For an update or a recording, whose buffers need the heap that the clips' ring has."""
+        self.pause()
+        self._ring_is_lent |= self.log.clips.turn_off()
+        self.board.free_bytes()
+
     def work_on(self, job: "Upload | Recorder") -> None:
         self.job, self._job_until_s = job, self.uptime.seconds + _JOB_PATIENCE_S
 
@@ -151,6 +157,12 @@ class Node:
         self.log.unsaved = True
 
     def _start_microphone(self) -> bool:
+        if self._ring_is_lent:
+            self._ring_is_lent = False
+            try:
+                self.log.clips.turn_on()
+            except MemoryError:  # only a reset mends a heap that is in pieces
+                self.restarting = True
         try:
             self.microphone.start()
         except OSError as error:

@@ -145,7 +145,7 @@ class Service:
     # Updates
 
     def _on_begin(self, request: "Fields", data: bytes) -> "Reply":
-        self._node.pause()
+        self._node.make_way()
         self._node.work_on(self._node.setup.begin_upload())
         return {}, b""
 
@@ -168,7 +168,7 @@ class Service:
     def _on_record(self, request: "Fields", data: bytes) -> "Reply":
         from boltear_edge.recorder import Recorder
 
-        self._node.pause()
+        self._node.make_way()
         self._node.work_on(Recorder(self._board, self._node.microphone))
         return {}, b""
 
