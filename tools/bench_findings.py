@@ -67,8 +67,8 @@ def score_staged(model: SoundModel, sources: list[Source], noises: list[np.ndarr
     print(f"  a staged check: one alarm in {counts.count(1)} of {len(counts)}, and none in {counts.count(0)}")
 
 
-def score_day(model: SoundModel, source: Source, noises: list[np.ndarray], minutes: float, rng: Rng) -> str:
-    """A gusty day without its calm stretches, in which the pitch drifts by 0.5%."""
+def score_day(model: SoundModel, source: Source, noises: list[np.ndarray], minutes: float, rng: Rng) -> int:
+    """A gusty day without its calm stretches, in which the pitch drifts by 0.5%. Returns its events."""
     scene = ambience(noises, 60 * minutes, rng)
     spans = add_gusts(scene, source, (0, 60 * minutes), rng, drift=0.005)
     parts = parts_of(model, scene)
@@ -77,7 +77,8 @@ def score_day(model: SoundModel, source: Source, noises: list[np.ndarray], minut
         k for k, p in zip(found, parts, strict=True) if overlaps(p.start_ms / 1000, p.end_ms / 1000, spans)
     ]
     sizes = sorted(np.unique(own, return_counts=True)[1].tolist(), reverse=True)
-    return f"alarms: {len(alarms)}; events in each finding: {sizes}"
+    print(f"  alarms: {len(alarms)}; events in each finding: {sizes}")
+    return len(own)
 
 
 def score_pair(model: Model, pair: Sequence[Source], noises: list[np.ndarray], rng: Rng) -> bool:
@@ -166,10 +167,13 @@ def main() -> None:
         score_staged(model, list(sources.values()), noises, rng)
         bodies = {name.partition("/")[0].partition("F")[0]: name for name in np.compress(raised, names)}
         audible |= {name: sources[name] for name in bodies.values()}
+    clear = []  # the model hears a third of their gusts, which three minutes need to make five events
     for name, source in audible.items():
-        print(f"{name}, drifting: {score_day(model, source, noises, given.day_minutes, rng)}")
-    for _ in range(given.pairs if len(audible) > 1 else 0):
-        names = rng.choice(list(audible), 2, replace=False).tolist()
+        print(f"{name}, drifting")
+        if score_day(model, source, noises, given.day_minutes, rng) >= 2 * given.day_minutes:
+            clear.append(name)
+    for _ in range(given.pairs if len(clear) > 1 else 0):
+        names = rng.choice(clear, 2, replace=False).tolist()
         print(" and ".join(names))
         print(
             "    right" if score_pair(stored, [audible[name] for name in names], noises, rng) else "    WRONG"

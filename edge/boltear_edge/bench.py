@@ -3,6 +3,7 @@
 from boltear_core.events import track
 from boltear_core.features import zeros
 from boltear_core.framing import HOP
+from boltear_core.signature import LEAD
 from boltear_edge.health import COUNT_WORDS, count_hop
 from boltear_edge.uptime import TICKS_MASK
 
@@ -51,7 +52,8 @@ def time_stages(board: "Board", listener: "Listener") -> "dict[str, float]":
     }
     stages["features"] = whole - stages["forest"] - stages["events"]
     detector._margin = margin
-    _clear((buffers, detector.tracker, listener.parts.background, listener.parts.recent))
+    _clear((buffers, detector.tracker, listener.parts.recent))
+    _clear(memoryview(listener.parts.background)[:LEAD])
     listener.clips.empty_ring()
     return stages
 

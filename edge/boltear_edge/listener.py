@@ -5,7 +5,7 @@ from boltear_core.clip import GROWTH, code_hop, next_place
 from boltear_core.detector import Detector
 from boltear_core.events import STARTED
 from boltear_core.framing import HOP
-from boltear_core.parts import Parts, has_every_spectrum, signs_of
+from boltear_core.parts import Parts, signs_of
 from boltear_core.signature import LOUDNESS, STRENGTH, add_frame, count_segment
 from boltear_edge.health import Health, count_hop
 from boltear_edge.microphone import BURST_HOPS, HOP_TENTHS
@@ -37,10 +37,9 @@ class Listener:
         self.detector = Detector(model, board.shift)
         self.health = Health(summary)
         self.onset: tuple[int, int] | None = None  # the open event's uptime_ms and hop
-        self.parts = Parts()
+        self.parts = Parts(self.detector._tables)
         self._part_ms = 0  # when the open event's open part began
         self._paused = 0, -_CARRY_HOPS  # the uptime_ms and hop at which the microphone last stopped
-        self._every_spectrum = has_every_spectrum(self.detector._tables)
         self.clips = log.clips
         self._board, self._microphone, self._uptime = board, microphone, uptime
         self._log, self._summary = log, summary
@@ -97,7 +96,7 @@ class Listener:
     def sign_hop(self) -> int:
         """Returns 1 if the hop completes a segment of an event."""
         detector, parts = self.detector, self.parts
-        if detector.gate_open or self._every_spectrum:
+        if detector.gate_open or parts.has_every_spectrum:
             power, meter, gate = self._frame
             add_frame(power, parts.background, parts.recent, meter, gate, detector.tracker)
         return count_segment(parts.background, detector.tracker)

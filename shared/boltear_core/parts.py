@@ -8,6 +8,7 @@ from boltear_core.features import Tables, zeros
 from boltear_core.signature import (
     AGE,
     BACKGROUND_WORDS,
+    LEAD,
     PATTERN,
     SIGN_WORDS,
     SIGNATURE_WORDS,
@@ -27,12 +28,17 @@ _MOST_LIKENESS = 30
 _LEAST_PATTERN = 80
 _LEAST_SEGMENTS = 3
 
+# The first segment, which is the first clip, starts 0.2 s before the sound. Cues date its start 0.5 s late.
+_LEAD_HOPS, _CUES_LEAD_HOPS = 14, 56
+
 
 class Parts:
     """Give `background` and `recent` to signature.add_frame and count_segment. Nothing here allocates."""
 
-    def __init__(self) -> None:
+    def __init__(self, tables: Tables) -> None:
+        self.has_every_spectrum = bool(tables.modes or tables.order)  # even when the gate is shut
         self.background: Any = zeros(BACKGROUND_WORDS)
+        self.background[LEAD] = _CUES_LEAD_HOPS if tables.order else _LEAD_HOPS
         self.recent: Any = zeros(SUMS_WORDS)
         self.segment: Any = zeros(SIGNATURE_WORDS)  # the newest one's signature
         self.segments = 0  # in the open part
@@ -74,8 +80,3 @@ class Parts:
 def signs_of(signature: "Any") -> "Any":
     """As bytes."""
     return bytes(signature)[: 4 * SIGN_WORDS]
-
-
-def has_every_spectrum(tables: Tables) -> bool:
-    """Whether `analyse` gives a frame's power even when the gate is shut."""
-    return len(tables.modes) + len(tables.order) > 0

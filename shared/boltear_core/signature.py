@@ -24,9 +24,10 @@ _SQUARES = const(224)  # of all those weights, each over 32
 _LEVEL = const(225)  # of what stood over the background, in the gate's units, averaged by those squares
 SUMS_WORDS = const(226)
 
-# The background is a word a bin, log2 of power in Q16, and then this.
+# The background is a word a bin, log2 of power in Q16, and then these two.
 AGE = const(224)  # hops in the event's present segment; 0 between events
-BACKGROUND_WORDS = const(225)
+LEAD = const(225)  # hops by which the first segment starts before its event
+BACKGROUND_WORDS = const(226)
 
 # A signature is two bits a bin, 1 for rising and 3 for falling, and then these three.
 SIGN_WORDS = const(14)
@@ -36,7 +37,6 @@ LOUDNESS = const(16)
 SIGNATURE_WORDS = const(17)
 
 _LEAST_PATTERN = const(26)  # under this the sound has no resonances, and all its signs are 0
-_LEAD_HOPS = const(14)  # the first segment starts this long before its event
 _SEGMENT_HOPS = const(113)  # which a clip always holds
 _LULL_HOPS = const(8)  # this long after an event's last evidence, what is heard is background
 
@@ -97,7 +97,7 @@ def count_segment(background: ptr32, tracker: ptr32) -> int:
     """Count a hop. Returns 1 if it completes a segment of an event."""
     if tracker[int(ACTIVE)] == 0:
         return 0
-    background[AGE] = (background[AGE] if background[AGE] else tracker[int(BEGAN)] + _LEAD_HOPS) + 1
+    background[AGE] = (background[AGE] if background[AGE] else tracker[int(BEGAN)] + background[LEAD]) + 1
     return int(background[AGE] > _SEGMENT_HOPS)
 
 

@@ -26,11 +26,11 @@ FOLLOW = """
 import json
 from binascii import crc32
 from boltear_core import clip, events, signature
-from boltear_core.features import zeros
+from boltear_core.features import Tables, zeros
 from boltear_core.parts import Parts
 
 frame = history, meter, gate, power = [zeros(words) for words in SIZES]
-parts, tracker, coder = Parts(), zeros(events.TRACKER_WORDS), zeros(clip.CODER_WORDS)
+parts, tracker, coder = Parts(Tables(*[b""] * 9)), zeros(events.TRACKER_WORDS), zeros(clip.CODER_WORDS)
 ring, number = bytearray(clip.RING_BYTES), 0
 with open("input", "rb") as file:
     while sum([file.readinto(buffer) for buffer in frame]):

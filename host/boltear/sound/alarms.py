@@ -19,7 +19,7 @@ from boltear_core.events import ACTIVE, ENDED, STARTED, TRACKER_WORDS, track, wh
 from boltear_core.features import PLAIN_SHIFT, Buffers, Tables, analyse, zeros
 from boltear_core.framing import HOP, RATE_HZ, take_hop
 from boltear_core.host import compiled
-from boltear_core.parts import Parts, has_every_spectrum, signs_of
+from boltear_core.parts import Parts, signs_of
 from boltear_core.records import level_dbfs
 from boltear_core.signature import LOUDNESS, add_frame, count_segment
 
@@ -81,10 +81,10 @@ def group_parts(
 
 def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[HeardPart]:
     """What a node would log beside the events of one unbroken sound at RATE_HZ."""
-    alarm, parts = model.alarm, Parts()
+    alarm, parts = model.alarm, Parts(model.alarm.tables)
     tracker, rule = zeros(TRACKER_WORDS), array("i", whole_rule(model.rule_words))
     stream, buffers = alarm.stream(), alarm.stream().buffers
-    front = alarm.gate_margin, has_every_spectrum(alarm.tables), alarm.tables, buffers
+    front = alarm.gate_margin, parts.has_every_spectrum, alarm.tables, buffers
     pending, hops, start_hop = np.empty(0, np.int32), 0, 0
 
     def part(end_hop: int) -> HeardPart:
