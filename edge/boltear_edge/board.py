@@ -89,6 +89,9 @@ class Board:
     def reset(self) -> None:
         """Start afresh, with an empty heap. If this returns, the node boots again in the same process."""
 
+    def forget_unused_kernels(self, tables: "Any") -> None:
+        """Give back the heap that they take, until the next reset. The detector has its buffers by now."""
+
     def free_bytes(self) -> "int | None":
         """Collect garbage and return the free heap; None where memory is not scarce."""
         return None

@@ -2,7 +2,6 @@
 
 from boltear_core import records
 from boltear_edge import crashes
-from boltear_edge.heap import forget_unused_kernels
 from boltear_edge.listener import Listener
 from boltear_edge.log import Log
 from boltear_edge.microphone import FAILING, HOP_TENTHS, Microphone
@@ -208,7 +207,7 @@ class Node:
                 self.listener = Listener(
                     model, self.board, self.microphone, self.uptime, self.log, self.summary
                 )
-                forget_unused_kernels(self.listener.detector._tables)
+                self.board.forget_unused_kernels(self.listener.detector._tables)
                 if self.settings.get("clips", True):
                     self._turn_on_clips(self.listener)
             if setup.unproven:

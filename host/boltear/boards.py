@@ -21,8 +21,8 @@ class Board:
         return self.forest_bytes // self.bytes_per_node
 
 
-# The Pico's budget is measured: it leaves 30 KB of heap free (tests/boards/test_whole_pico.py). The others
-# are estimates. An ESP32's forest passes through the heap, which grows by doubling, on its way to
+# The Pico's budget is measured, without clips: it leaves 25 KB free (tests/boards/test_whole_pico.py). The
+# others are estimates. An ESP32's forest passes through the heap, which grows by doubling, on its way to
 # instruction RAM. Its budgets are the sizes that always loaded in a simulation of that.
 BOARDS: dict[str, Board] = {
     board.name: board

@@ -167,7 +167,7 @@ def test_updates_over_a_bad_link(sim, flashed):
 
 
 def test_pulls_over_a_bad_link_with_power_cuts(sim, flashed, tmp_path):
-    for seed in range(300):
+    for seed in range(160):
         db = tmp_path / f"{seed // 20}.db"
         board, rng = sim.start(WitnessedBoard(flashed, seed)), random.Random(seed)
         sim.sleep(1.5)

@@ -8,6 +8,8 @@ from binascii import hexlify
 
 import machine
 
+import boltear_core
+from boltear_core import features
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_edge.board import Board
 from boltear_edge.boards.gain import shift_for
@@ -129,6 +131,16 @@ class Microcontroller(Board):
     def reset(self) -> None:
         time.sleep_ms(100)  # for the last reply to leave
         machine.reset()
+
+    def forget_unused_kernels(self, tables: "Any") -> None:
+        cues = () if tables.order else ("cues", "impacts", "resonances")
+        for name in cues + (() if tables.modes else ("context",)):
+            module = sys.modules.pop("boltear_core." + name)
+            for holder in boltear_core, features:
+                for key in dir(holder):
+                    value = getattr(holder, key)
+                    if value is module or (callable(value) and value is getattr(module, key, None)):
+                        setattr(holder, key, None)
 
     def free_bytes(self) -> int:
         gc.collect()
