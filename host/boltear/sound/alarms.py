@@ -57,7 +57,7 @@ def find_alarms(
     for channel in {event.channel for event in events}:  # each event is taken where it was clearest
         spans_ms = [(1000 * e.start_s, 1000 * e.end_s) for e in events if e.channel == channel]
         for part in heard_parts(model, recording.preferring(channel).stream(RATE_HZ)):
-            before = bisect_right(spans_ms, part.start_ms + 1, key=lambda span: span[0])
+            before = bisect_right(spans_ms, part.start_ms + 1.0, key=lambda span: span[0])
             if before and part.start_ms <= spans_ms[before - 1][1]:
                 parts.append(part)
     return group_parts(sorted(parts, key=lambda part: part.start_ms), rule)[0]
