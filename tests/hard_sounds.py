@@ -36,7 +36,10 @@ def hard_sounds(hops_each):
 def every_feature_model(gate_margin=0, features=FEATURES):
     modes = np.random.default_rng(1).normal(size=MODE_BINS)
     modes = tuple(np.rint(256 * modes / np.linalg.norm(modes)).astype(int).tolist())
-    bare = SoundModel(FrameForest((), features, gate_margin, None, modes), "", EventRule(8, 30, 16, 10))
+    pattern = tuple(np.random.default_rng(2).integers(-127, 128, 224).tolist())
+    bare = SoundModel(
+        FrameForest((), features, gate_margin, None, modes, pattern), "", EventRule(8, 30, 16, 10)
+    )
     return with_forest(bare, hard_sounds(20), ODD_LABELS, trees=12, leaves=48)
 
 

@@ -34,6 +34,7 @@ def lay_out(folder, method):
     (folder / "test").rename(folder / "INSPECTION")
     if method == "sound":
         write_wav(folder / "site.wav", unheard_scene(0)[0])
+        shutil.copytree(folder / "INSPECTION/rattle", folder / "DATA/rattle")
         for label in (folder / "DATA").iterdir():
             unused = (
                 sorted(label.iterdir())[3:]
@@ -49,7 +50,7 @@ def run_command(line, folder, port):
     if name == "record":  # a node of its own, and not into the training data
         with api.Emulator(folder / "site.wav", fast=True) as node:
             boltear(name, "RECORDED", *arguments[1:], "--port", node.port, cwd=folder)
-    else:  # the last --port wins
+    else:
         boltear(name, *arguments, *(["--port", port] if name in NODE_COMMANDS else []), cwd=folder)
 
 

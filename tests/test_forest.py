@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from boltear import BoltearError
 from boltear.learning.confusion import Confusion
 from boltear.learning.forest import Forest
+from boltear.learning.mining import Growth, mined_trees
 from boltear.learning.splits import group_folds
 
 
@@ -48,3 +49,29 @@ def test_folds_keep_groups_whole_and_none_is_empty(examples, count):
 def test_precision_recall_and_f1():
     table = Confusion.of("abcd", [0, 0, 0, 1, 2], [0, 0, 1, 1, 3]).by_label()
     assert table.rows == [["a", 3, 1, 2 / 3, 0.8], ["b", 1, 0.5, 1, 2 / 3], ["c", 1, None, 0, 0]]
+
+
+def test_mining_keeps_to_its_nodes_and_finds_a_rare_class_that_a_plain_sample_lacks():
+    rng = np.random.default_rng(0)
+    rows, unheard = rng.integers(1000, size=(2, 40_000, 3))
+
+    def is_rare(values):
+        return (np.abs(values - 500) < 90).all(axis=1)
+
+    found = []
+    for focus in 0, 0.6:
+        trees = mined_trees(rows, is_rare(rows), Growth(24, 400, 400, focus), seed=0)
+        forest = Forest.from_sklearn(trees, integer=True)
+        assert len(forest.feature) <= 400
+        found.append(np.sum(forest.votes(unheard, 2).argmax(axis=1) != is_rare(unheard)))
+    assert found[1] < found[0] / 2
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda part: part[:0], lambda part: part[None], lambda part: part.astype("f4")]
+)
+@pytest.mark.parametrize("array", ["roots", "feature", "threshold", "branch"])
+def test_a_forest_of_the_wrong_shape_is_refused(array, spoil):
+    arrays = fitted(0, True)[2].to_arrays()
+    with pytest.raises(ValueError, match="malformed"):
+        Forest.from_arrays(arrays | {f"forest_{array}": spoil(arrays[f"forest_{array}"])}, 4, 3)

@@ -12,6 +12,7 @@ import boltear
 from boltear import BoltearError, TrainOptions
 from boltear.demos import shapelet as synthetic
 from boltear.methods import method_named
+from boltear.methods.sound.field import recipe
 from boltear.model_file import load_model
 from boltear.progress import Progress
 from boltear.recordings import open_recording
@@ -20,9 +21,17 @@ from command import boltear as run
 ODD_LABELS = ("<b>lös & 'x' $\\frac$", '_半 "{{7*7}}"')
 
 
-@pytest.fixture(scope="module", params=["tap", "shapelet"])
+@pytest.fixture(scope="module", params=["sound", "tap", "shapelet"])
 def method(request):
     return request.param
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_alarm():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recipe, "FEWEST_SCENES", 120)
+        patch.setattr(recipe, "SCENES_PER_MINUTE", 0)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +58,8 @@ def data(demo, tmp_path):
     folders = sorted((demo.folder / "train").iterdir())
     for label, folder in ("a", folders[0]), ("b", folders[-1]):
         (tmp_path / "data" / label).mkdir(parents=True)
-        for path in sorted(folder.rglob("*.wav"))[:4]:
-            shutil.copy(path, tmp_path / "data" / label)
+        for number, path in enumerate(sorted(folder.rglob("*.wav"))[:4]):
+            shutil.copy(path, tmp_path / "data" / label / f"{number}.wav")
     return tmp_path / "data"
 
 
@@ -59,9 +68,11 @@ def train(data, method, seed=0, **how):
     return boltear.train(data, method, options, **how)
 
 
-def test_the_demo_labels_recordings_that_it_has_not_met(demo, unheard):
-    assert len(demo.rows) == len(unheard) >= 6
-    assert np.mean([row["label"] == row["truth"] for row in demo.rows]) > 0.8
+def test_the_demos_model_labels_recordings_that_it_has_not_met(demo, model, unheard):
+    truth = [path.relative_to(demo.folder / "test").parts[0] for path in unheard]
+    called = [row.verdict.label for row in boltear.classify(model, unheard)]
+    assert len(unheard) >= 6 and np.mean(np.equal(called, truth)) > 0.8
+    assert len(demo.rows) >= 6
     assert "data:image/png" in (demo.folder / "model.html").read_text(encoding="utf-8")
 
 
@@ -91,16 +102,17 @@ def test_odd_labels_stay_text_in_the_report(method, data, tmp_path):
     model, report = train(data, method)
     report.save(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert sorted(model.labels) == sorted(ODD_LABELS)
+    assert set(model.labels) - {"rattle"} == set(ODD_LABELS)
     assert "<b>lös" not in page
     assert all(label in html.unescape(page) for label in ODD_LABELS)
 
 
-def test_a_bad_file_among_many_stays_as_not_assessed(demo, unheard, tmp_path):
+def test_a_bad_file_among_many_stays_as_not_assessed(demo, model, unheard, tmp_path):
     (tmp_path / "bad.wav").write_bytes(b"not sound" * 20)
     done = run("classify", demo.folder / "model", unheard[0], tmp_path / "bad.wav", unheard[-1], status=1)
     table = [re.split(" {2,}", line) for line in done.stdout.splitlines()[1:]]
-    assert [row[1] for row in table] == [demo.rows[0]["label"], "not assessed", demo.rows[-1]["label"]]
+    first, last = (row.verdict.label for row in boltear.classify(model, [unheard[0], unheard[-1]]))
+    assert [row[1] for row in table] == [first, "not assessed", last]
     assert "bad.wav" in done.stderr
     assert max(len(cell) for row in table for cell in row[1:]) < 40
 
@@ -109,14 +121,26 @@ def test_training_names_all_the_recordings_that_it_cannot_use(method, data, unhe
     signal, rate_hz = soundfile.read(unheard[0])
     soundfile.write(data / "a" / "brief.wav", signal[:4], rate_hz)
     soundfile.write(data / "b" / "dead.wav", 0 * signal, rate_hz)
+    if method == "sound":  # it leaves them out, as a site may well be silent
+        progress, notes = Progress(), []
+        progress.note = notes.append
+        train(data, method, progress=progress)
+        assert re.search(r"brief\.wav.*dead\.wav", " ".join(notes))
+        return
     with pytest.raises(BoltearError, match=r"(?s)2 files.*brief\.wav.*dead\.wav"):
         train(data, method)
 
 
 def test_one_label_cannot_train_and_a_strange_one_cannot_be_scored(method, model, data):
+    if method == "sound":  # whatever is not the target is harmless
+        assert boltear.evaluate(model, data).scores["noise_minutes"] == pytest.approx(0.4)
+        return
     with pytest.raises(BoltearError, match="no label 'a', 'b'"):
         boltear.evaluate(model, data)
     shutil.rmtree(data / "b")
+    if method == "shapelet":  # one label is the healthy state
+        assert train(data, method)[0].labels == ("a",)
+        return
     with pytest.raises(BoltearError, match="only the label 'a'"):
         train(data, method)
 

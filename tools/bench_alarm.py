@@ -3,7 +3,7 @@
 usage: python tools/bench_alarm.py RECORDINGS {day-one,staged} [--check] [--seed N] [--keep DIR]
 
 day-one trains on ambience/, which holds no rattle. staged trains on site-sounds/, once without each of its
-three nuts. Both use default settings. With --check, they are scored on check/, which had no say in the
+three nuts. Both use default settings. With --check, they are scored on check/, which was set aside from the
 design, and on a third flange. Without it, they are scored on rattles/, two flanges, and ambience that they
 were not trained on: day-one then leaves out a third of it. The test scenes are mixed here.
 """
@@ -15,6 +15,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from boltear.methods import sound
 from boltear.methods.sound.simulation.signals import at_peak, unit
 from boltear.progress import SILENT
 from boltear.recordings import Dataset, find_recordings
-from boltear.sound.events import find_events
+from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.model import SoundModel
 from shaken_steel import shaken, taps_of
 
@@ -60,6 +61,19 @@ def any_part(samples: np.ndarray, length_s: float, rng: Generator) -> np.ndarray
     return parts[rng.integers(len(parts))]
 
 
+def loudest_three(samples: np.ndarray, _: Generator) -> np.ndarray:
+    return loudest(samples, 3)
+
+
+def retuned_second(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    part = any_part(samples, 1, rng)
+    return soxr.resample(part, RATE_HZ * (1 + rng.choice([-1, 1]) * rng.uniform(0.01, 0.03)), RATE_HZ)
+
+
+def events_in(model: SoundModel, samples: np.ndarray) -> list[SoundEvent]:
+    return list(find_events(model, [samples]))
+
+
 def found(
     model: SoundModel, bursts: Sequence[Burst], noises: Sequence[np.ndarray], snr_db: float
 ) -> np.ndarray:
@@ -67,7 +81,7 @@ def found(
 
     def is_found(number: int) -> bool:
         rng = np.random.default_rng(number)
-        burst, noise = unit(bursts[number % len(bursts)](rng)), noises[rng.integers(len(noises))]
+        burst, noise = unit(bursts[number % len(bursts)](rng)), noises[int(rng.integers(len(noises)))]
         count = len(burst) + (LEAD_S + TAIL_S) * RATE_HZ
         scene = unit(np.resize(noise[rng.integers(max(len(noise) - count, 1)) :], count))
         scene[LEAD_S * RATE_HZ : -TAIL_S * RATE_HZ] += burst * 10 ** (snr_db / 20)
@@ -84,7 +98,7 @@ def covered(model: SoundModel, steel: Sequence[list[np.ndarray]], noises: Sequen
     def seconds(number: int) -> float:
         rng = np.random.default_rng(number)
         scene = unit(shaken(steel[number], 60, rng)) * 10**0.5
-        scene += unit(np.resize(noises[rng.integers(len(noises))], len(scene)))
+        scene += unit(np.resize(noises[int(rng.integers(len(noises)))], len(scene)))
         return sum(event.end_s - event.start_s for event in find_events(model, [at_peak(scene, -6)]))
 
     return float(np.mean(list(in_parallel(seconds, range(len(steel))))) / 60)
@@ -142,6 +156,7 @@ def main() -> None:
     noises = [each for each in ambience.values() if each.std() > 0]
     hours = sum(map(len, ambience.values())) / RATE_HZ / 3600
     rattles = read(root / "check/rattles" if given.check else root / "rattles")
+    unheard = read(root / "unheard")
     flanges = ("F3",) if given.check else ("F1", "F2")
     steel = [taps_of(path) for path in find_recordings(root / "flange-taps") if path.parent.name in flanges]
 
@@ -150,18 +165,20 @@ def main() -> None:
         print(
             f"{name}: {len(model.alarm.forest.feature):,} nodes; {model.rule}\n  {model.alarm.features[-3:]}"
         )
-        events = in_parallel(lambda each, m=model: list(find_events(m, [each])), ambience.values())
+        events = in_parallel(partial(events_in, model), ambience.values())
         false = [
             f"{path.name} {e.start_s:.0f} s" for path, own in zip(ambience, events, strict=True) for e in own
         ]
         print(f"  {len(false)} false events in {hours:.2f} hours of ambience: {', '.join(false)}")
+        count = sum(map(len, in_parallel(partial(events_in, model), unheard.values())))
+        print(f"  {count} in {sum(map(len, unheard.values())) / RATE_HZ / 60:.0f} minutes of unheard/")
         for length_s, snr_db in (3, 0), (3, 10), (1, 5):
-            bursts = [lambda rng, t=taps, s=length_s: shaken(t, s, rng) for taps in steel]
+            bursts = [partial(shaken, taps, length_s) for taps in steel]
             figures[f"{length_s} s of shaken steel at {snr_db} dB"].append(
                 found(model, bursts, noises, snr_db).mean()
             )
         figures["a minute of it at 10 dB, covered"].append(covered(model, steel, noises))
-        bursts = [lambda _, each=each: loudest(each, 3) for each in rattles.values()]
+        bursts = [partial(loudest_three, each) for each in rattles.values()]
         for snr_db in 0, 10:
             shares = found(model, bursts, noises, snr_db)
             figures[f"3 s of real rattle at {snr_db} dB"].append(shares.mean())
@@ -171,17 +188,13 @@ def main() -> None:
         )
         if given.kind == "staged":
             nuts = read(root / "site-sounds/rattle" / name).values()
-            bursts = [lambda rng, nut=nut: any_part(nut, 0.5, rng) for nut in nuts]
+            bursts = [partial(any_part, nut, 0.5) for nut in nuts]
             figures["0.5 s of the held-out nut at 0 dB"].append(found(model, bursts, noises, 0).mean())
-            bursts = [lambda rng, nut=nut: retuned(any_part(nut, 1, rng), rng) for nut in nuts]
+            bursts = [partial(retuned_second, nut) for nut in nuts]
             figures["1 s of it at 5 dB, 1 to 3% off pitch"].append(found(model, bursts, noises, 5).mean())
     for title, values in figures.items():
         each = f"  ({', '.join(f'{value:.0%}' for value in values)})" if len(values) > 1 else ""
         print(f"{title:<40}{np.mean(values):6.1%}{each}")
-
-
-def retuned(samples: np.ndarray, rng: Generator) -> np.ndarray:
-    return soxr.resample(samples, RATE_HZ * (1 + rng.choice([-1, 1]) * rng.uniform(0.01, 0.03)), RATE_HZ)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 from .classification import classify as classify
+from .classification import inspection_sheet as inspection_sheet
 from .demos.run import demo as demo
 from .emulator import Emulator as Emulator
 from .errors import BoltearError as BoltearError
@@ -17,6 +18,7 @@ from .methods.shapelet.estimators import ShapeletTransform as ShapeletTransform
 from .model_file import Model as Model
 from .model_file import load_model as load_model
 from .progress import Progress as Progress
+from .recordings import ReadOptions as ReadOptions
 from .recordings import Recording as Recording
 from .recordings import load_dataset as load_dataset
 from .recordings import open_recording as open_recording
@@ -24,6 +26,10 @@ from .report import Report as Report
 from .site.alarm import AlarmRule as AlarmRule
 from .site.alerts import Alert as Alert
 from .site.broker import Broker as Broker
+from .site.findings import Finding as Finding
+from .site.findings import mark as mark
+from .site.findings import save_stored_clips as save_stored_clips
+from .site.findings import stored_findings as stored_findings
 from .site.history import Filter as Filter
 from .site.history import StoredEvent as StoredEvent
 from .site.history import known_nodes as known_nodes
@@ -34,7 +40,9 @@ from .site.monitor import Monitor as Monitor
 from .site.mqtt import send_alerts as send_alerts
 from .site.visit import Visit as Visit
 from .site.visit import pull as pull
+from .sound.alarms import SoundAlarm as SoundAlarm
 from .sound.detection import Detections as Detections
+from .sound.detection import alarms_in as alarms_in
 from .sound.detection import detect as detect
 from .sound.detection import save_clips as save_clips
 from .sound.detection import save_plot as save_plot

@@ -12,7 +12,7 @@ from boltear.learning.parallel import attempt_each
 from boltear.methods import Verdict, method_named
 from boltear.model_file import ModelSource, load_model
 from boltear.progress import SILENT, Progress
-from boltear.recordings import Files, find_recordings, open_recording
+from boltear.recordings import Files, ReadOptions, find_recordings, open_recording
 
 if TYPE_CHECKING:
     from boltear.methods.tap.sheet import Sheet
@@ -34,6 +34,7 @@ def classify(
     *,
     rate_hz: float | None = None,
     channel: str | None = None,
+    read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[Classification]:
     """One result for each file, or each recording in a folder. A refused file stays, as not assessed.
@@ -44,7 +45,11 @@ def classify(
     judge = method_named(model.method).load_classifier(model)
 
     def assess(item: Any) -> Verdict:
-        return judge(open_recording(item, rate_hz=rate_hz, channel=channel, progress=progress))
+        return judge(
+            open_recording(
+                item, rate_hz=rate_hz, channel=channel, read_options=read_options, progress=progress
+            )
+        )
 
     for item, result in attempt_each(assess, find_recordings(files, progress)):
         # An empty folder stays in the list, in place of its recordings.

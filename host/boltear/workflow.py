@@ -24,12 +24,16 @@ def train(
     method: MethodName = "sound",
     options: TrainOptions | None = None,
     *,
+    db: str | PathLike[str] | None = None,
     rate_hz: float | None = None,
     channel: str | None = None,
     read_options: ReadOptions | None = None,
     progress: Progress = SILENT,
 ) -> tuple[Model, Report]:
-    """Fit a model on a folder of labelled recordings. The report has its scores on held-out groups."""
+    """Fit a model on a folder of labelled recordings. The report has its scores on held-out groups.
+
+    With `db`, a sound model also learns from the findings that are marked in that store.
+    """
     options, package = options or TrainOptions(), method_named(method)
     if options.recipe not in get_args(Recipe):
         raise BoltearError(f"There is no recipe {options.recipe!r}. Choose field or paper.")
@@ -38,6 +42,14 @@ def train(
         if option.name not in taken and getattr(options, option.name) != option.default:
             flag = option.name.removesuffix("_s").replace("_", "-").replace("levels", "level")
             raise BoltearError(f"--{flag} does not apply to the {method} method. Leave it out.")
+    if db is not None:
+        if (method, options.recipe) != ("sound", "field"):
+            raise BoltearError("--db applies only to the sound method's default recipe. Leave it out.")
+        from boltear.site.findings import marked_findings
+
+        options = replace(options, marked=marked_findings(db))
+        if not any(finding.clips for finding in options.marked):
+            progress.note(f"{db}: has no marked finding with a clip to learn from. See `boltear mark`.")
     dataset = _load(data, method, "train", rate_hz, channel, read_options, progress)
     rates_hz = [example.recording.rate_hz or 0 for example in (*dataset.examples, *dataset.unmarked)]
     if method != "shapelet" and max(rates_hz) < _LOWEST_AUDIO_HZ:

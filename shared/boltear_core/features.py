@@ -21,7 +21,8 @@ from boltear_core.gate import GATE_WORDS, pass_gate
 from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_zones, take_envelope
 from boltear_core.resonances import (
     LEVELS,
-    add_frame,
+    add_power,
+    add_turns,
     describe_lines,
     follow_lines,
     follow_turns,
@@ -51,7 +52,7 @@ Tables = namedtuple(
 Buffers = namedtuple("Buffers", (
     "history", "meter", "gate", "spare", "levels", "features", "slopes", "context",
     "turn", "frame", "second", "third",  # with cues, three frames take turns to hold the newest spectrum
-    "sums", "bins", "lines", "turns", "spacing", "matches",  # for `resonances`
+    "sums", "bins", "lines", "counts", "turns", "spacing", "matches",  # for `resonances`
     "envelope", "past", "beat", "zones",  # for `impacts`
     "totals", "means", "cues",
 ))
@@ -79,7 +80,8 @@ def new_buffers(tables: Tables) -> Buffers:
         frame=zeros(FRAME),
         second=for_cues(FRAME),
         third=for_cues(FRAME),
-        sums=for_cues(FRAME),
+        sums=for_cues(LEVELS),
+        counts=for_cues(FRAME // 2),
         bins=for_cues(LEVELS),
         lines=for_cues(4 * resonances.BINS),
         turns=for_cues(2 * resonances.BINS),
@@ -102,7 +104,7 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     # fmt: off
     (
         history, meter, gate, spare, levels, features, slopes, context, turn, frame, last, old,
-        sums, bins, lines, turns, spacing, matches, envelope, past, beat, zones, totals, means, cues,
+        sums, bins, lines, counts, turns, spacing, matches, envelope, past, beat, zones, totals, means, cues,
     ) = buffers
     # fmt: on
     has_context, has_cues, number = len(modes) > 0, len(order) > 0, turn[0]
@@ -134,7 +136,8 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         match_peaks(spare, slopes, modes, context)
         follow_context(context, levels, count)
     if has_cues:
-        add_frame(frame, old, last, sums, number & 1)
+        add_power(sums, spare)
+        add_turns(frame, old, last, counts, number & 1)
         take_envelope(history, 0, envelope)
         take_logs(envelope, STEPS, mantissas)
         follow_envelope(past, 0, envelope, beat, totals)
@@ -142,12 +145,12 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         follow_zones(zones, count, levels, totals)
         stage = number & 3  # a block's work is spread over four frames
         if stage == 3:
-            take_power(sums, bins, order)
+            take_power(sums, bins)
             take_logs(bins, LEVELS, mantissas)
         elif stage == 0:
             follow_lines(lines, 0, bins, totals)
         elif stage == 1:
-            follow_turns(turns, 0, sums, order, totals)
+            follow_turns(turns, 0, counts, order, totals)
             if len(pattern):
                 match_pattern(lines, pattern, matches, totals)
         else:

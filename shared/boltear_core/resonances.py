@@ -43,47 +43,70 @@ SPACING_WORDS = const(22)
 
 
 @micropython.viper
-def add_frame(new: ptr32, old: ptr32, last: ptr32, sums: ptr32, tie: int):
-    """Add a spectrum to the block. `last` and `old` are the two before it, all in the FFT's order.
-
-    A bin's first sum is half its power, so four stay below 2**30. Its second counts down the frames whose
-    phase has turned backwards since `old`, and 16 times those since `last`. `tie` is 0 and 1 in turn, so
-    that silence turns neither way. The bins that no kernel reads and resets wrap round harmlessly.
-    """
-    end = int(new) + 2048
-    while int(new) != end:
-        sums[0] = ((new[0] * new[0] + new[1] * new[1]) >> 1) + sums[0]
-        sums[1] = (
-            ((new[1] * last[0] - new[0] * last[1] - tie) >> 31 << 4)
-            + ((new[1] * old[0] - new[0] * old[1] - tie) >> 31)
-            + sums[1]
-        )
-        sums[2] = ((new[2] * new[2] + new[3] * new[3]) >> 1) + sums[2]
-        sums[3] = (
-            ((new[3] * last[2] - new[2] * last[3] - tie) >> 31 << 4)
-            + ((new[3] * old[2] - new[2] * old[3] - tie) >> 31)
-            + sums[3]
-        )
-        new = ptr32(int(new) + 16)
-        old = ptr32(int(old) + 16)
-        last = ptr32(int(last) + 16)
-        sums = ptr32(int(sums) + 16)
+def add_power(sums: ptr32, power: ptr32):
+    """Add half of a frame's power to the block's, so that four stay below 2**30."""
+    power = ptr32(int(power) + 12 * (FIRST_BIN - MARGIN))
+    end = int(sums) + 4 * LEVELS
+    while int(sums) != end:
+        sums[0] = (power[0] >> 1) + sums[0]
+        sums[1] = (power[3] >> 1) + sums[1]
+        sums[2] = (power[6] >> 1) + sums[2]
+        sums[3] = (power[9] >> 1) + sums[3]
+        sums[4] = (power[12] >> 1) + sums[4]
+        sums[5] = (power[15] >> 1) + sums[5]
+        sums[6] = (power[18] >> 1) + sums[6]
+        sums[7] = (power[21] >> 1) + sums[7]
+        sums = ptr32(int(sums) + 32)
+        power = ptr32(int(power) + 96)
 
 
 @micropython.viper
-def take_power(sums: ptr32, power: ptr32, order: ptr32):
-    """Empty the block's power into LEVELS words, by frequency. `order` has each bin's byte offset."""
-    start = int(sums)
-    end = int(power) + 4 * LEVELS
-    while int(power) != end:
-        sums = ptr32(order[0] + start)
-        power[0] = sums[0] + 8  # over the FFT's rounding, which has a pattern of its own
+def take_power(sums: ptr32, power: ptr32):
+    """Empty the block's power, with a floor over the FFT's rounding, which has a pattern of its own."""
+    end = int(sums) + 4 * LEVELS
+    while int(sums) != end:
+        power[0] = sums[0] + 8
+        power[1] = sums[1] + 8
         sums[0] = 0
-        sums = ptr32(order[1] + start)
-        power[1] = sums[0] + 8
-        sums[0] = 0
+        sums[1] = 0
+        sums = ptr32(int(sums) + 8)
         power = ptr32(int(power) + 8)
-        order = ptr32(int(order) + 8)
+
+
+@micropython.viper
+def add_turns(new: ptr32, old: ptr32, last: ptr32, counts: ptr32, tie: int):
+    """`last` and `old` are the two spectra before `new`. All four are in the FFT's order.
+
+    A bin's count goes down by 1 if its phase has turned backwards since `old`, and by 16 if since `last`.
+    `tie` is 0 and 1 in turn, so that silence turns neither way. Each product is below 2**30. The counts that
+    no kernel reads and resets wrap round harmlessly.
+    """
+    end = int(new) + 2048
+    while int(new) != end:
+        counts[0] = (
+            ((last[0] * new[1] - new[0] * last[1] - tie) >> 31 << 4)
+            + ((new[1] * old[0] - new[0] * old[1] - tie) >> 31)
+            + counts[0]
+        )
+        counts[1] = (
+            ((last[2] * new[3] - new[2] * last[3] - tie) >> 31 << 4)
+            + ((new[3] * old[2] - new[2] * old[3] - tie) >> 31)
+            + counts[1]
+        )
+        counts[2] = (
+            ((last[4] * new[5] - new[4] * last[5] - tie) >> 31 << 4)
+            + ((new[5] * old[4] - new[4] * old[5] - tie) >> 31)
+            + counts[2]
+        )
+        counts[3] = (
+            ((last[6] * new[7] - new[6] * last[7] - tie) >> 31 << 4)
+            + ((new[7] * old[6] - new[6] * old[7] - tie) >> 31)
+            + counts[3]
+        )
+        new = ptr32(int(new) + 32)
+        old = ptr32(int(old) + 32)
+        last = ptr32(int(last) + 32)
+        counts = ptr32(int(counts) + 16)
 
 
 @micropython.viper
@@ -124,27 +147,27 @@ def follow_lines(line: ptr32, height: int, level: ptr32, totals: ptr32):
 
 
 @micropython.viper
-def follow_turns(means: ptr32, turn: int, sums: ptr32, order: ptr32, totals: ptr32):
+def follow_turns(means: ptr32, turn: int, counts: ptr32, order: ptr32, totals: ptr32):
     """Empty the block's counts of turns, and match each with its running mean, which is in Q10.
 
     A mode that rings for longer than a hop turns its bin's phase by the same angle every time. This hears
     modes that lie too close together to show as peaks. `turn` is an argument only to get a register.
+    `order` has each bin's byte offset among the counts.
     """
-    start = int(sums)
-    order = ptr32(int(order) + 4 * MARGIN)
+    start = int(counts)
     for band in range(BANDS):
         ringing = 0
         brief = 0
         end = int(means) + 256
         while int(means) != end:
-            sums = ptr32(order[0] + start)
-            turn = ((0 - sums[1]) & 15) - 2
+            counts = ptr32(order[0] + start)
+            turn = ((0 - counts[0]) & 15) - 2
             ringing = turn * means[0] + ringing
             means[0] = (((turn << 10) - means[0] + 4) >> 3) + means[0]
-            turn = ((0 - sums[1]) >> 4) - 2
+            turn = ((0 - counts[0]) >> 4) - 2
             brief = turn * means[1] + brief
             means[1] = (((turn << 10) - means[1] + 4) >> 3) + means[1]
-            sums[1] = 0
+            counts[0] = 0
             means = ptr32(int(means) + 8)
             order = ptr32(int(order) + 4)
         totals[RINGING + band] = ringing

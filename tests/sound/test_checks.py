@@ -42,9 +42,9 @@ def fill(root, label, groups=5, stored_hz=RATE_HZ, change=lambda sound: sound):
         save(root / label / f"{label}{group}" / "a.wav", sound, stored_hz)
 
 
-def check(root, target="rattle"):
+def check(root, target="rattle", recipe="field"):
     notes = Notes()
-    return checked_clips(load_dataset(root), target, notes)[0], notes.text
+    return checked_clips(load_dataset(root), target, notes, recipe=recipe)[0], notes.text
 
 
 @pytest.fixture
@@ -66,6 +66,8 @@ def test_good_recordings_load_unchanged_and_without_remark(site):
     [
         ("rattle", "wind"),
         ("Loose_Bolt", "tight"),
+        ("stainless-rattle", "rattleless", "less-rattle"),
+        ("freeway_rattle", "wind"),
         ("rattling", "no-rattle", "NotLoose", "rattle_free", "no_rattling"),
     ],
 )
@@ -86,9 +88,24 @@ def test_a_target_is_never_guessed(labels, target, advice):
         choose_target(Path("data"), labels, target)
 
 
+def test_with_no_label_that_names_a_rattle_all_is_ordinary_sound(tmp_path):
+    fill(tmp_path, "no-rattle")
+    clips, notes = check(tmp_path, target=None)
+    assert len(clips) == 5 and "rattles are simulated" in notes
+    with pytest.raises(BoltearError, match="no recordings of 'bolt'"):
+        check(tmp_path, target="bolt")
+
+
+def test_the_rest_of_a_recording_that_marks_only_rattles_is_ordinary_sound(tmp_path):
+    save(tmp_path / "a.wav", hiss(0, 20))
+    (tmp_path / "a.txt").write_text("5.0\t7.0\trattle\n12.0\t13.0\trattle\n")
+    spans = [(clip.label, clip.start_s, clip.seconds) for clip in check(tmp_path)[0]]
+    assert spans == [("rattle", 5, 2), ("rattle", 12, 1), ("site", 0, 4), ("site", 8, 3), ("site", 14, 6)]
+
+
 def test_the_target_alone_is_refused(tmp_path):
     fill(tmp_path, "rattle")
-    with pytest.raises(BoltearError, match="no sound but 'rattle'"):
+    with pytest.raises(BoltearError, match="neither silent nor 'rattle'"):
         check(tmp_path)
 
 
@@ -118,17 +135,17 @@ def test_clipping_is_noted_and_a_ruined_target_refused(site):
 
 
 @pytest.mark.parametrize(("rattles", "winds"), [(1, 5), (5, 1)])
-def test_one_group_is_too_few(tmp_path, rattles, winds):
+def test_one_group_is_too_few_for_the_papers_recipe(tmp_path, rattles, winds):
     fill(tmp_path, "rattle", rattles)
-    fill(tmp_path, "wind", winds)
+    fill(tmp_path, "wind", winds, change=lambda sound: np.tile(sound, 5))
     with pytest.raises(BoltearError, match="in one group"):
-        check(tmp_path)
+        check(tmp_path, recipe="paper")
 
 
 def test_two_groups_train_with_a_caution(tmp_path):
     fill(tmp_path, "rattle", 2)
     fill(tmp_path, "wind")
-    assert "only 2 groups of 'rattle'" in check(tmp_path)[1]
+    assert "only 2 groups of 'rattle'" in check(tmp_path, recipe="paper")[1]
 
 
 @pytest.mark.parametrize(

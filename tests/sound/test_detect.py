@@ -6,7 +6,9 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 import soxr
@@ -58,10 +60,32 @@ def test_silence_is_not_passed_off_as_calm(model, tmp_path):
     assert "mute.wav: is silent" in notes and "late.wav" not in notes
 
 
+def test_a_rattle_on_the_quieter_channel_is_heard_and_clipped_from_there(model, tmp_path):
+    both = np.column_stack([10 * scene(7, seed=1), scene(7, BURSTS) / 4])
+    soundfile.write(tmp_path / "stereo.wav", both, 20_000)
+    assert spans(rows("detect", model, tmp_path / "stereo.wav", "--clips", tmp_path / "clips")) == BURSTS
+    assert [len(found.events) for found in api.detect(model, tmp_path / "clips")] == [1, 1]
+    assert rows("detect", model, tmp_path / "stereo.wav", "--channel", "1") == []
+
+
+def test_sound_that_has_lost_its_treble_is_not_passed_off_as_calm(model, sound, tmp_path):
+    hiss = scene(7, [(0, 7)])
+    soundfile.write(
+        tmp_path / "phone.wav", soxr.resample(soxr.resample(hiss, 20_000, 8000), 8000, 44_100), 44_100
+    )
+    lean = {"compression_level": 0.9, "bitrate_mode": "CONSTANT"}
+    soundfile.write(tmp_path / "lean.mp3", soxr.resample(hiss, 20_000, 24_000), 24_000, **lean)
+    warnings = {Path(found.file).name: found.warning for found in api.detect(model, tmp_path)}
+    assert "nothing above 4000 Hz" in warnings["phone.wav"]
+    assert "can be missed" in warnings["lean.mp3"]
+    assert warnings["a.wav"] is None
+    assert "can be missed" in boltear("detect", model, tmp_path / "phone.wav").stderr
+
+
 def test_leaving_early_does_not_wait_for_a_long_file(model, sound, tmp_path, monkeypatch):
     begun, ended = threading.Event(), threading.Event()
 
-    def blocks(_, recording):
+    def blocks(recording, *_, **__):
         if recording.path == sound:
             yield scene(1)
             return
@@ -69,7 +93,7 @@ def test_leaving_early_does_not_wait_for_a_long_file(model, sound, tmp_path, mon
         yield from itertools.repeat(scene(10), 5000)
         ended.set()
 
-    monkeypatch.setattr("boltear.sound.detection.listenable", blocks)
+    monkeypatch.setattr("boltear.recordings.Recording.stream", blocks)
     results = api.detect(model, [sound, shutil.copy(sound, tmp_path / "long.wav")])
     next(results)
     assert begun.wait(60)

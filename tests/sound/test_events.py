@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boltear.methods.sound.report import false_alarm_bound
+from boltear.methods.sound.report import false_event_bound
 from boltear.sound.events import events_from_votes
 from boltear.sound.model import EventRule
 
 TREES, FRAME_S = 10, 0.0128
-RULE = (*astuple(EventRule(32, 200, 100, 78, lasting_onset=1536)), TREES, 1, 2)
+RULE = (*astuple(EventRule(32, 200, 100, 78, lasting_onset=1536))[:5], TREES, 1, 2)
 OTHER, TARGET, SIMILAR = range(3)
 
 
@@ -63,6 +63,13 @@ def test_events_are_ordered_and_ignore_blocks(runs, blocks):
     assert all(first.end_s <= second.start_s for first, second in pairwise(whole))
 
 
+def test_with_trees_of_its_own_each_kind_of_evidence_counts_only_its_own_votes():
+    rule = (32, 2**28, 2**28, 78, 1536, TREES, 1, 2, 5, 1300, 900, 0)
+    assert list(events_from_votes(rule, [votes((TARGET, 400))])) == []
+    (event,) = events_from_votes(rule, [votes((OTHER, 50), (SIMILAR, 80), (OTHER, 300))])
+    assert (event.start_s, event.end_s) == pytest.approx((50 * FRAME_S, 131 * FRAME_S), abs=0.2)
+
+
 def test_the_bound_for_no_alarms_is_the_rule_of_three():
-    assert false_alarm_bound(0, 10) == pytest.approx(0.3, abs=0.001)
-    assert false_alarm_bound(1, 1) == pytest.approx(4.744, abs=0.001)
+    assert false_event_bound(0, 10) == pytest.approx(0.3, abs=0.001)
+    assert false_event_bound(1, 1) == pytest.approx(4.744, abs=0.001)

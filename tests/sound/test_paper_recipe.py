@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from boltear.boards import BOARDS
 from boltear.demos import site_sounds as sounds
 from boltear.errors import BoltearError
-from boltear.learning.search import Ranges, Shape
+from boltear.learning.search import Limits, Ranges, Shape, fit_forest
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
 from boltear.methods.sound.paper import recipe as paper_recipe
@@ -14,6 +15,8 @@ from boltear.methods.sound.paper.rows import Samples, hear
 from boltear.progress import SILENT
 from boltear.report import Table
 from boltear.sound.events import find_events
+from boltear.sound.export.forest_code import forest_source
+from boltear.sound.export.mpy import compile_mpy
 from boltear.sound.tables import PAPER_FEATURES
 from boltear.workflow import TrainOptions
 
@@ -21,7 +24,7 @@ RATE_HZ = 20_000
 PAPER = TrainOptions(recipe="paper")
 MAKERS = {
     "birdsong": sounds.birdsong,
-    "rattle": lambda rng, count: sounds.rattle(rng, count, 30, np.array([1800, 3100, 5200, 7900])),
+    "rattle": lambda rng, count: sounds.rattle(rng, count, 30, np.array([1800, 3100, 5200, 7900]), (60, 200)),
     "wind": sounds.wind,
 }
 
@@ -41,7 +44,7 @@ def train(clips, options=PAPER):
     """The recipe over smaller forests than the paper's, to be quick."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paper_recipe, "PAPER_RANGES", Ranges((8, 12), (3, 8), (2, 4), (10, 16)))
-        return paper_recipe.train_paper(clips, "rattle", options, SILENT)
+        return paper_recipe.train_paper(clips, "rattle", options, SILENT)[:2]
 
 
 def tables(section):
@@ -143,3 +146,13 @@ def test_compare_shows_which_family_tells_and_does_without_xgboost(monkeypatch):
     families, classifiers = tables(section)
     assert families["MFCC"][0] < 0.65 and min(families["WPES"][0], families["the best 15"][0]) > 0.95
     assert "XGBoost" not in classifiers and "[compare]" in section.parts[-1]
+
+
+def test_the_forest_fits_the_board_and_linux_keeps_the_published_ranges():
+    assert paper_recipe._room_on(BOARDS["linux"]) == (paper_recipe.PAPER_RANGES, Limits())
+    rng, board = np.random.default_rng(0), BOARDS["esp32"]
+    rows, classes = rng.integers(-3000, 3000, (2000, 15)), rng.integers(8, size=2000)  # the largest trees
+    ranges, limits = paper_recipe._room_on(board)
+    forest = fit_forest(rows, classes, Shape(ranges.trees[1], 200, 2, 100), limits=limits)
+    code = compile_mpy(forest_source(forest, 8, viper=True), "model.py", board.architecture)
+    assert board.forest_bytes / 2 < len(code) <= board.forest_bytes

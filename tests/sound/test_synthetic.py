@@ -15,12 +15,12 @@ def contents(folder):
 def test_the_site_passes_every_check_and_its_test_groups_are_unheard(tmp_path):
     class Strict(Progress):
         def note(self, message):
-            raise AssertionError(message)
+            assert "rattles are simulated" in message
 
     synthesise(tmp_path, seed=0)
     train, test = load_dataset(tmp_path / "train"), load_dataset(tmp_path / "test")
     clips, _ = checked_clips(train, "rattle", Strict())
-    assert train.labels == test.labels == tuple(sorted([*NOISES, "rattle", "tight-vibrating"]))
+    assert set(train.labels) == set(test.labels) - {"rattle"} == {*NOISES, "tight-vibrating"}
     assert not {example.group for example in train.examples} & {example.group for example in test.examples}
     assert 200 < sum(clip.seconds for clip in clips) < 300
 

@@ -17,6 +17,7 @@ from boltear.cli.options import (
     ModelArgument,
     RateOption,
 )
+from boltear.cli.read_options import TableOptions, with_table_options
 from boltear.cli.rows import RowFormat, print_rows
 from boltear.cli.terminal import TerminalProgress, exit_if_refused, say
 from boltear.errors import BoltearError
@@ -30,6 +31,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_table_options
 def classify(
     model: ModelArgument,
     files: FilesArgument,
@@ -49,6 +51,7 @@ def classify(
     ] = None,
     rate: RateOption = None,
     channel: ChannelOption = None,
+    read_options: TableOptions = None,
     row_format: FormatOption = "table",
 ) -> None:
     """Give each recording a label. A refused file stays in the list as "not assessed"."""
@@ -63,7 +66,11 @@ def classify(
     if by_joint:
         inspection_sheet(loaded, [], require=require)  # to refuse the model or the level before the work
     with TerminalProgress() as progress:
-        results = list(boltear.classify(loaded, files, rate_hz=rate, channel=channel, progress=progress))
+        results = list(
+            boltear.classify(
+                loaded, files, rate_hz=rate, channel=channel, read_options=read_options, progress=progress
+            )
+        )
     if by_joint:
         sheet = inspection_sheet(
             loaded, results, require=require, inspector=inspector, date=date and date.date()

@@ -62,6 +62,9 @@ def train(
     trust_labels: Annotated[
         bool, Option("--trust-labels", help="Sound: learn to ignore a harmless recording even if it rattles.")
     ] = False,
+    db: Annotated[
+        Path | None, Option(metavar="STORE", help="Sound: also learn from the findings marked in this store.")
+    ] = None,
     level: Annotated[
         list[str] | None, Option(metavar="LABEL", help="Tap: the order of levels. Repeat it, loosest first.")
     ] = None,
@@ -104,7 +107,14 @@ def train(
     )
     with TerminalProgress() as progress:
         model, findings = boltear.train(
-            data, method, options, rate_hz=rate, channel=channel, read_options=read_options, progress=progress
+            data,
+            method,
+            options,
+            db=db,
+            rate_hz=rate,
+            channel=channel,
+            read_options=read_options,
+            progress=progress,
         )
     model.save(output)
     say(f"Model: {output}")

@@ -11,6 +11,7 @@ from typer import Option
 import boltear
 from boltear.boards import BoardName
 from boltear.cli.options import ChannelOption, FilesArgument, ModelArgument, RateOption
+from boltear.cli.read_options import TableOptions, with_table_options
 from boltear.cli.rows import print_rows
 from boltear.cli.site import AlarmEvents, AlarmRearm, AlarmSeconds, AlarmWindow
 from boltear.cli.terminal import TerminalProgress, exit_if_refused, printable, say
@@ -24,6 +25,7 @@ _ALARM_COLUMNS = [*_EVENT_COLUMNS, "finding", "first_s", "events", "rattle_s", "
 
 
 @commands.command()
+@with_table_options
 def detect(
     model: ModelArgument,
     files: FilesArgument,
@@ -40,6 +42,7 @@ def detect(
     alarm_rearm: AlarmRearm = DEFAULT_RULE.rearm_s,
     rate: RateOption = None,
     channel: ChannelOption = None,
+    read_options: TableOptions = None,
     row_format: Annotated[
         Literal["table", "jsonl", "csv", "audacity"], Option("--format", help="audacity is a label track.")
     ] = "table",
@@ -62,7 +65,12 @@ def detect(
 
     def rows() -> Iterator[dict[str, Any]]:
         for found in boltear.detect(
-            loaded, files, rate_hz=rate, channel=channel, progress=TerminalProgress()
+            loaded,
+            files,
+            rate_hz=rate,
+            channel=channel,
+            read_options=read_options,
+            progress=TerminalProgress(),
         ):
             errors.append(found.error)
             if clips:
@@ -70,7 +78,8 @@ def detect(
             if plot and (picture := boltear.save_plot(found, plot)):
                 say(f"Plot: {picture}")
             if alarms:
-                yield from _alarm_rows(loaded, found, rule)
+                for alarm in boltear.alarms_in(loaded, found, rule):
+                    yield {"file": found.file, "label": found.label, **asdict(alarm)}
                 continue
             for event in found.events:
                 times = {"start_s": event.start_s, "end_s": event.end_s}
@@ -82,17 +91,6 @@ def detect(
     else:
         print_rows(rows(), _ALARM_COLUMNS if alarms else _EVENT_COLUMNS, row_format)
     exit_if_refused(errors)
-
-
-def _alarm_rows(
-    model: "boltear.Model", found: "boltear.Detections", rule: AlarmRule
-) -> Iterator[dict[str, Any]]:
-    from boltear.sound.alarms import find_alarms
-    from boltear.sound.model import SoundModel
-
-    if found.recording:
-        for alarm in find_alarms(SoundModel.from_model(model), found.recording, found.events, rule):
-            yield {"file": found.file, "label": found.label, **asdict(alarm)}
 
 
 @commands.command()

@@ -31,12 +31,14 @@ def vibrator(rng: Generator, count: int, turns_hz: float) -> np.ndarray:
     return hum + whine + rng.uniform(0.15, 0.35) * rumble
 
 
-def rattle(rng: Generator, count: int, turns_hz: float, modes_hz: np.ndarray) -> np.ndarray:
+def rattle(
+    rng: Generator, count: int, turns_hz: float, modes_hz: np.ndarray, quality: tuple[int, int] = (150, 600)
+) -> np.ndarray:
     """A loose bolt is thrown against its hole on most half turns, bounces, and rings the member's modes."""
     beats_s = np.arange(0, count / RATE_HZ, 0.5 / turns_hz)
     beats_s = beats_s[rng.random(len(beats_s)) < rng.uniform(0.5, 0.85)]
     ring_s = _seconds(RATE_HZ // 8)
-    decays_s = rng.uniform(150, 600, len(modes_hz)) / (np.pi * modes_hz)  # from each mode's quality factor
+    decays_s = rng.uniform(*quality, len(modes_hz)) / (np.pi * modes_hz)  # from each mode's quality factor
     modes = _sine(np.outer(modes_hz, ring_s)) * np.exp(-ring_s / decays_s[:, None])
     sound = np.zeros(count)
     for contact in np.array_split(rng.permutation(beats_s), 3):  # each point of contact favours other modes

@@ -42,9 +42,7 @@ def synthesise(folder: Path, seed: int) -> None:
             turns_hz = _vibrator_speed_hz(rng)
             joint = {TIGHT: sounds.vibrator(rng, count, turns_hz)}
             if split == "test":
-                rattle = scaled(
-                    sounds.rattle(rng, count, turns_hz, _member_modes_hz(rng)), rng.uniform(3, 12)
-                )
+                rattle = scaled(sounds.rattle(rng, count, turns_hz, member_modes_hz(rng)), rng.uniform(3, 12))
                 joint[TARGET] = scaled(sounds.vibrator(rng, count, turns_hz)) + rattle
             day = {label: make(rng, count) for label, make in NOISES.items()}
             for group, takes in (f"joint-{number:02}", joint), (f"day-{number:02}", day):
@@ -61,15 +59,15 @@ def unheard_scene(seed: int) -> tuple[np.ndarray, list[tuple[float, float]]]:
     rng = np.random.default_rng((seed, _SCENE))
     part = round(_SCENE_PART_S * RATE_HZ)
     noises = [scaled(make(rng, part), rng.uniform(-36, -30)) * fades(part, 0.5) for make in NOISES.values()]
-    turns_hz, modes_hz = _vibrator_speed_hz(rng), _member_modes_hz(rng)
+    turns_hz, modes_hz = _vibrator_speed_hz(rng), member_modes_hz(rng)
     scene = np.concatenate([np.zeros(part), *rng.permutation(noises)])
     scene += scaled(sounds.vibrator(rng, len(scene), turns_hz), -38)
     rattles = []
     for index in sorted(rng.choice(len(scene) // part, 6, replace=False).tolist()):
         start_s = round(index * _SCENE_PART_S + rng.uniform(2, 3.5), 2)
-        end_s = round(start_s + rng.uniform(1.5, 3), 2)
+        end_s = round(start_s + rng.uniform(2, 3), 2)
         during = scene[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
-        level_db = 10 * np.log10(np.mean(during**2)) + rng.uniform(3, 9)
+        level_db = 10 * np.log10(np.mean(during**2)) + rng.uniform(6, 12)
         during += scaled(sounds.rattle(rng, len(during), turns_hz, modes_hz), level_db)
         rattles.append((start_s, end_s))
     return _recorded(rng, scene), rattles
@@ -83,7 +81,7 @@ def _vibrator_speed_hz(rng: Generator) -> float:
     return rng.uniform(22, 48)
 
 
-def _member_modes_hz(rng: Generator) -> np.ndarray:
+def member_modes_hz(rng: Generator) -> np.ndarray:
     """A steel angle's modes: its legs bend as two long plates do. No two members are alike."""
     along, across = np.meshgrid(np.arange(1, 40) + 0.5, np.arange(3) + 0.5)
     legs = [rng.uniform(18, 40) * along**2 + rng.uniform(500, 1100) * across**2 for _ in range(2)]

@@ -43,6 +43,13 @@ class Forest:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], features: int, classes: int) -> Self:
         """Rebuild a stored forest. The walk has no bounds checks, so they are made here."""
         forest = cls(*(arrays[f"forest_{field.name}"] for field in fields(cls)))
+        indices, nodes = (forest.roots, forest.feature, forest.branch), (forest.threshold, forest.branch)
+        if (
+            any(part.dtype != np.int32 or part.ndim != 1 or not len(part) for part in indices)
+            or any(part.shape != forest.feature.shape for part in nodes)
+            or forest.threshold.dtype not in (np.int32, np.float64)
+        ):
+            raise ValueError("its forest is malformed")
         count, leaf = len(forest.feature), forest.feature == LEAF
         onward = (forest.branch > np.arange(count)) & (forest.branch < count)
         valid = np.where(leaf, (forest.branch >= 0) & (forest.branch < classes), onward)

@@ -28,6 +28,8 @@ _HOP_MS = 1000 * HOP / RATE_HZ
 
 @dataclass(frozen=True)
 class SoundAlarm:
+    """An alarm that a recording would raise through a node. Times are seconds into the recording."""
+
     finding: int  # numbered within the recording
     start_s: float  # when the rule was met
     first_s: float  # when the finding was first heard

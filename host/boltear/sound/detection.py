@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from boltear.errors import BoltearError
+from boltear.findings.rule import DEFAULT_RULE, AlarmRule
 from boltear.learning.parallel import attempt_each
 from boltear.model_file import ModelSource, load_model
 from boltear.outputs import PICTURE, replacing
@@ -17,6 +19,9 @@ from boltear.sound.listening import listen
 from boltear.sound.model import SoundModel
 from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
+
+if TYPE_CHECKING:
+    from boltear.sound.alarms import SoundAlarm
 
 CLIP_MARGIN_S = 1.0
 MAX_CLIP_S = 600.0
@@ -62,6 +67,14 @@ def detect(
             if isinstance(found, BoltearError)
             else found
         )
+
+
+def alarms_in(model: ModelSource, found: Detections, rule: AlarmRule = DEFAULT_RULE) -> list["SoundAlarm"]:
+    """The alarms that a file's events, found by this model, would raise through a node."""
+    from boltear.sound.alarms import find_alarms
+
+    sound = SoundModel.from_model(load_model(model, "sound"))
+    return find_alarms(sound, found.recording, found.events, rule) if found.recording else []
 
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:

@@ -148,4 +148,6 @@ def _stored_forest(model: Model, name: str) -> FrameForest:
         raise ValueError("its pattern of resonances has the wrong length")
     arrays = {key.removeprefix(f"{name}_"): array for key, array in model.arrays.items()}
     forest = Forest.from_arrays(arrays, len(features), len(labels))
+    if forest.threshold.dtype != np.int32:
+        raise ValueError("its forest is malformed")
     return FrameForest(labels, features, int(stored["gate_margin"]), forest, modes, pattern)

@@ -89,7 +89,7 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = (), pattern: Se
     gap = np.zeros((len(mixing), np.count_nonzero(~used)))
     after, cues = mixing[:, len(filters) : FIRST_CUE], mixing[:, FIRST_CUE:]
     mixing = np.hstack([mixing[:, np.flatnonzero(used)], after, gap, cues])
-    bins = resonances.FIRST_BIN - resonances.MARGIN + np.arange(resonances.LEVELS)
+    bins = resonances.FIRST_BIN + np.arange(resonances.BINS)
     return Tables(
         hann=_words(2**12 * np.sin(np.pi * np.arange(FRAME) / FRAME) ** 2),
         butterflies=_words(_butterfly_runs()),
@@ -98,7 +98,7 @@ def build_tables(features: Sequence[str], modes: Sequence[int] = (), pattern: Se
         mantissas=_words(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)),
         modes=_words(list(modes) or [0] * MODE_BINS) if has_context else b"",
         mixing=_lists([np.c_[np.flatnonzero(row), row[row != 0]] for row in mixing]),
-        order=_words(_bin_offsets()[bins]) if has_cues else b"",
+        order=_words(_bin_offsets()[bins] // 2) if has_cues else b"",
         pattern=_shifted(pattern) if len(pattern) else b"",
     )
 

@@ -36,13 +36,7 @@ class Voter:
         if linear is not None and (linear.shape != (features + 1, classes) or not np.isfinite(linear).all()):
             raise ValueError("its weights do not fit its features and labels")
         forest = Forest.from_arrays(arrays, features, classes)
-        nodes = forest.feature, forest.branch, forest.threshold
-        kinds = [(part.dtype, part.ndim) for part in (forest.roots, *nodes)]
-        if (
-            kinds != [(np.int32, 1)] * 3 + [(np.float64, 1)]
-            or len(set(map(len, nodes))) > 1
-            or not len(forest.roots)
-        ):
+        if forest.threshold.dtype != np.float64:
             raise ValueError("its forest is malformed")
         return cls(classes, forest, linear)
 

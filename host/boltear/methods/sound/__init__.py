@@ -1,6 +1,6 @@
 """The sound method: a forest on fixed-point features that listens for a rattling joint."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from boltear.progress import Progress
 from boltear.report import Report
 
 if TYPE_CHECKING:
+    from boltear.findings.marked import MarkedFinding
     from boltear.model_file import Model
     from boltear.recordings import Dataset, Recording
 
@@ -26,6 +27,7 @@ class Options(CommonOptions):
     false_alarms_per_hour: float | None = None
     scheduler: str | None = None  # a Dask scheduler's address
     trust_labels: bool = field(default=False, kw_only=True)  # learn to ignore a "harmless" sound that rattles
+    marked: Sequence["MarkedFinding"] = field(default=(), kw_only=True)  # `train` fills it from `db`
 
 
 def train(dataset: "Dataset", options: Options, progress: Progress) -> tuple["Model", Report]:

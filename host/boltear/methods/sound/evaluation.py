@@ -20,6 +20,7 @@ from boltear.model_file import Model
 from boltear.progress import Progress
 from boltear.recordings import Dataset, Recording
 from boltear.report import Plot, Report, Section, Sound, Table
+from boltear.sound.alarms import SoundAlarm, find_alarms
 from boltear.sound.events import SoundEvent
 from boltear.sound.listening import listen
 from boltear.sound.model import SoundModel
@@ -39,6 +40,7 @@ class _File:
     label: str | None = None  # if all of it has one
     rattles: list[Span] = field(default_factory=list)
     events: Sequence[SoundEvent] = ()
+    alarms: Sequence[SoundAlarm] = ()
     called: str | None = None
     was_learnt: bool = False
 
@@ -48,6 +50,14 @@ class _File:
     @property
     def false_events(self) -> list[SoundEvent]:
         return [event for event in self.events if not any(_meet(event, rattle) for rattle in self.rattles)]
+
+    @property
+    def false_alarms(self) -> list[SoundAlarm]:
+        """Those that a false event set off."""
+        false = self.false_events
+        return [
+            each for each in self.alarms if any(e.start_s <= each.end_s <= e.end_s + _LATE_S for e in false)
+        ]
 
     @property
     def harmless_s(self) -> float:
@@ -71,6 +81,7 @@ def evaluate(model: Model, dataset: Dataset, progress: Progress) -> Report:
         if heard.warning:
             progress.note(heard.warning)
         file.events, file.called = heard.events, others.verdict(heard.events).label if others else None
+        file.alarms = find_alarms(sound, file.recording, heard.events)
         file.was_learnt = bool(learnt) and file_digest(file.recording.path) in learnt
 
     files = _files(dataset, sound.target)
@@ -115,6 +126,12 @@ def _report(target: str, files: Sequence[_File]) -> Report:
             f"and all within {max(delays_s):.1f} s."
         )
     sentences, counts = false_event_findings(len(false), sum(f.harmless_s for f in files) / 60, "other sound")
+    alarms, needless = (sum(len(getattr(f, name)) for f in files) for name in ("alarms", "false_alarms"))
+    sentences.append(
+        f"Through a node, with the default rule, these events would raise {alarms or 'no'} "
+        f"alarm{'s' * (alarms != 1)}" + (f", {needless} of them by false events." if alarms else ".")
+    )
+    counts |= {"alarms": alarms, "alarms_from_false_events": needless}
     false.sort(key=lambda pair: -pair[1].confidence)
     sections = [
         _listing("False events", [(file, (e.start_s, e.end_s), e) for file, e in false]),
@@ -135,6 +152,8 @@ def _listing(title: str, cases: Sequence[tuple[_File, Span, SoundEvent | None]])
         parts.append(f"These are {_MOST_ROWS:,} of {len(cases):,}. `boltear detect` lists every event.")
     for file, span_s, event in cases[:MOST_SHOWN]:
         from_s = max(span_s[0] - 1, 0)
-        excerpt = file.recording.preferring(event and event.channel).region(from_s, from_s + EXCERPT_S)
+        excerpt = file.recording.preferring(event.channel if event else None).region(
+            from_s, from_s + EXCERPT_S
+        )
         parts += excerpt_parts(file.recording.name, excerpt.mono(RATE_HZ), from_s, span_s)
     return Section(title, parts)

@@ -1,6 +1,7 @@
 """A sound model as the one module that a node imports."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +10,24 @@ from boltear.errors import BoltearError
 from boltear.model_file import Model
 from boltear.sound.export.forest_code import forest_source
 from boltear.sound.export.mpy import compile_mpy
-from boltear.sound.frames import to_words
 from boltear.sound.model import FrameForest, SoundModel
 from boltear_core.framing import HOP
 
 SOURCE_HEADING = "# A boltear sound model.\n"
 _FIRST_TABLES = 7  # those of format 1
 _KNOWN_HOPS = {1: 5, 2: 9}  # by format. A cue takes seven frames to come through
+
+# It grows from very quiet to clipping. It is made on the node, which never frees a module's literals.
+_NOISE = """
+def noise(count):
+    samples, state = bytearray(2 * count), 1
+    for index in range(count):
+        state = state * 75 % 65537
+        value = min(max((state - 32768) * 2 >> 11 - 12 * index // count, -32768), 32767)
+        samples[2 * index], samples[2 * index + 1] = value & 255, value >> 8 & 255
+    return samples
+
+"""
 
 
 @dataclass(frozen=True)
@@ -59,16 +71,17 @@ def _constants(model: Model, sound: SoundModel) -> str:
         "GATE_MARGIN": sound.alarm.gate_margin,
         "RULE": sound.rule_words,
         "TABLES": tuple(sound.alarm.tables)[: _FIRST_TABLES if sound.format == 1 else None],
-        "KNOWN_FRAMES": _known_frames(sound.alarm, _KNOWN_HOPS[sound.format]),
     }
     # As ASCII literals, labels stay text whatever they hold.
-    return SOURCE_HEADING + "".join(f"{name} = {value!a}\n" for name, value in constants.items())
+    lines = "".join(f"{name} = {value!a}\n" for name, value in constants.items())
+    return SOURCE_HEADING + lines + _known_frames(sound.alarm, _KNOWN_HOPS[sound.format])
 
 
-def _known_frames(alarm: FrameForest, hops: int) -> tuple[bytes, tuple[tuple[int, ...], ...]]:
-    """Noise that grows from very quiet to clipping, with the features and votes that it must give."""
-    noise = np.random.RandomState(0).standard_normal(hops * HOP)
-    sound = noise * np.geomspace(0.0005, 0.7, len(noise))
+def _known_frames(alarm: FrameForest, hops: int) -> str:
+    """Source for some noise, with the features and votes that it must give."""
+    scope: dict[str, Any] = {}
+    exec(_NOISE, scope)
+    sound = np.frombuffer(scope["noise"](hops * HOP), "<i2") / 32768
     frames = replace(alarm, gate_margin=0).stream().feed(sound)
-    results = np.hstack([frames.features, alarm.votes(frames)])
-    return (to_words(sound) >> 16).astype("<i2").tobytes(), tuple(map(tuple, results.tolist()))
+    results = tuple(map(tuple, np.hstack([frames.features, alarm.votes(frames)]).tolist()))
+    return f"{_NOISE}KNOWN_FRAMES = noise({hops * HOP}), {results}\ndel noise\n"

@@ -11,14 +11,13 @@ import numpy as np
 
 from boltear.learning.forest import Forest
 from boltear.learning.mining import Growth, mined_trees
-from boltear.methods.sound.field.rows import SIMULATED, STAGED, STAGED_START, STRIDE, Heard, stacked
+from boltear.methods.sound.field.rows import ANY_RATTLE, STAGED_RATTLE, STRIDE, Heard, stacked
 from boltear.methods.sound.field.selection import columns_of
 from boltear.sound.events import evidence
 from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel, similar_label
 
 VOTERS = 32
 BRIEF, LASTING = range(2)  # the kinds of evidence
-ANY_RATTLE, STAGED_RATTLE = (SIMULATED, STAGED), (STAGED_START, STAGED)
 
 _STAGED_NODE_SHARE = 0.22
 _GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=16_000, focus=0.15)
@@ -33,7 +32,7 @@ def fit_alarm(
 ) -> SoundModel:
     """A model that still lacks its thresholds, and its pattern if a feature uses one."""
     columns, trees = columns_of(features), []
-    if any(STAGED_START in each.classes for each in heard):
+    if any(each.holds in STAGED_RATTLE.wanted for each in heard):
         growth = replace(_GROWTH, nodes=int(_STAGED_NODE_SHARE * nodes))
         trees += mined_trees(*stacked(heard, STAGED_RATTLE, columns), growth, seed, label=1)
         nodes -= growth.nodes

@@ -4,7 +4,7 @@ Evidence is a share of the votes. Mining pulls an even vote towards even odds, s
 in every forest, and a few fixed shares can stand for what a short recording cannot show.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.signal import find_peaks
@@ -17,17 +17,16 @@ from boltear.sound.model import EventRule
 _AIM_PER_HOUR = 0.6  # under the one an hour that is promised, since a rate from a few hours is rough
 _BRIEF_PART = 0.3  # of the false events, with staged rattles
 _APART_S = 3
-_LOWEST = {BRIEF: 0.62, LASTING: 0.6}
 _LOWEST_IF_ASKED = 0.3
-# A short recording says little of the sounds that a node will meet. So the lasting threshold is also above
-# all but a share of the harmless scenes, which grows with the hours recorded.
-_SCENES_PASSING_PER_HOUR, _SCENES_PASSING = 0.02, (0.012, 0.05)
+# A short recording says little of the sounds that a node will meet, and a forest that has heard less is
+# fooled more. These are the lowest thresholds, by hours learnt from, at which four hours of other sites' sound
+# gave about one false event an hour.
+_HOURS = 0.25, 2.4
+_LOWEST = {BRIEF: (0.68, 0.66), LASTING: (0.81, 0.7)}
 
 
-def calibrate(
-    site: Mapping[Clip, np.ndarray], scenes: Sequence[np.ndarray], staged: bool, per_hour: float | None
-) -> EventRule:
-    """`site` and `scenes` hold each harmless sound's evidence. With `per_hour`, the site alone decides."""
+def calibrate(site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None) -> EventRule:
+    """`site` holds the evidence in each harmless sound. With `per_hour`, it alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
 
     def threshold(kind: int, part: float) -> float:
@@ -40,11 +39,8 @@ def calibrate(
         for clip, each in site.items():
             worst[clip.group] = max(worst[clip.group], each[kind].max(initial=0))
         allowed = max(part * _AIM_PER_HOUR * hours, 1) if per_hour is None else 0
-        lowest = max(_passed(np.array(list(worst.values())), allowed), _LOWEST[kind])
-        if kind == BRIEF:
-            return lowest
-        passing = np.clip(hours * _SCENES_PASSING_PER_HOUR, *_SCENES_PASSING)
-        return max(lowest, float(np.quantile([each[kind].max() for each in scenes], 1 - passing)))
+        lowest = np.interp(np.log(hours), np.log(_HOURS), _LOWEST[kind])
+        return max(_passed(np.array(list(worst.values())), allowed), float(lowest))
 
     if staged:
         return rule_at(threshold(BRIEF, _BRIEF_PART), threshold(LASTING, 1 - _BRIEF_PART))

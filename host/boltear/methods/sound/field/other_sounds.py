@@ -21,7 +21,7 @@ _ROWS_PER_LABEL = 6000
 
 
 def fit_other_sounds(heard: Mapping[Clip, Heard], seed: int) -> FrameForest:
-    audible = {clip: each for clip, each in heard.items() if each.is_harmless}
+    audible = {clip: each for clip, each in heard.items() if each.holds == RECORDED}
     labels = tuple(sorted({clip.label for clip in audible}))
     rng, rows, classes = np.random.default_rng(seed), [], []
     for index, label in enumerate(labels):

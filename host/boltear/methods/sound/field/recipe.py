@@ -14,19 +14,12 @@ from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.compare import comparison_section, contests_of
 from boltear.methods.sound.field import held_out, parts, rows
-from boltear.methods.sound.field.alarm import (
-    ANY_RATTLE,
-    LASTING,
-    STAGED_RATTLE,
-    VOTERS,
-    evidence_in,
-    fit_alarm,
-)
+from boltear.methods.sound.field.alarm import LASTING, VOTERS, evidence_in, fit_alarm
 from boltear.methods.sound.field.calibration import calibrate
 from boltear.methods.sound.field.other_sounds import fit_other_sounds
 from boltear.methods.sound.field.pattern import mean_heights, pattern_of
 from boltear.methods.sound.field.report import Training, alarm_report
-from boltear.methods.sound.field.rows import CANDIDATES, Heard
+from boltear.methods.sound.field.rows import ANY_RATTLE, CANDIDATES, STAGED_RATTLE, Heard
 from boltear.methods.sound.field.screening import Suspect, rattling
 from boltear.methods.sound.field.selection import CORE, select_features
 from boltear.methods.sound.report import Outcome
@@ -101,12 +94,8 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
 
     progress.step("Setting the threshold")
     pairs = list(zip(unheard, folds, strict=True))
-    rule = calibrate(
-        {piece: evidence_in(each, heard) for each, fold in pairs for piece, heard in fold.site.items()},
-        [evidence_in(each, heard) for each, fold in pairs for heard in fold.scenes if heard.is_harmless],
-        bool(staged),
-        options.false_alarms_per_hour,
-    )
+    evidence = {piece: evidence_in(each, heard) for each, fold in pairs for piece, heard in fold.site.items()}
+    rule = calibrate(evidence, bool(staged), options.false_alarms_per_hour)
 
     def finished(bare: SoundModel, pattern: tuple[int, ...]) -> SoundModel:
         used = pattern if set(features) & set(MATCH_FEATURES) else ()

@@ -10,10 +10,10 @@ from boltear.boards import Board
 from boltear.learning.forest import Forest
 from boltear.learning.importance import KEPT_FEATURES
 from boltear.learning.mining import Growth, mined_trees
-from boltear.methods.sound.field.rows import CANDIDATES, Heard, stacked
+from boltear.methods.sound.field.rows import CANDIDATES, Heard, Question, stacked
 from boltear.progress import Progress
 from boltear.sound.cue_features import MATCH_FEATURES
-from boltear.sound.tables import PAPER_FEATURES, build_tables
+from boltear.sound.tables import build_tables
 
 # Each of these rules out a kind of sound that a site's recordings may lack, such as music or a crackle.
 # A choice made on those recordings would drop it, and the first such sound would raise an alarm.
@@ -34,7 +34,6 @@ CORE = (
 )
 _GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
 _MOST_ROWS = 120_000
-_COLOUR_TRUST = 0.5  # MFCC and WPES measure colour, which another microphone or structure changes
 _LEVELS = 8  # of a candidate's values
 _MAX_FILTERBANK_BYTES = 5500  # about 0.3 ms on a Pico
 _MATCH_COST_BYTES = 2200  # a filterbank that takes as long as the match with a staged rattle
@@ -45,26 +44,25 @@ def columns_of(features: Sequence[str]) -> list[int]:
 
 
 def select_features(
-    heard: Sequence[Heard], questions: Sequence[Sequence[int]], board: Board, seed: int, progress: Progress
+    heard: Sequence[Heard], questions: Sequence[Question], board: Board, seed: int, progress: Progress
 ) -> tuple[str, ...]:
     """CORE, and then for each of `questions` in turn the candidate that adds most to the set so far.
 
-    A question is the classes of row to find. A candidate adds what it tells of the answer among rows on which
+    A candidate adds what it tells of the answer among rows on which
     a forest of the set so far votes alike. So a near copy of a chosen feature, however strong, adds nothing.
     `heard` are scenes only: in them, no colour of the site's own recordings can give the answer away.
     """
     chosen, total = list(CORE), sum(len(each.classes) for each in heard)
-    for done, wanted in enumerate(islice(cycle(questions), KEPT_FEATURES - len(CORE))):
+    for done, question in enumerate(islice(cycle(questions), KEPT_FEATURES - len(CORE))):
         progress.step("Choosing features", done, KEPT_FEATURES - len(CORE))
-        rows, is_wanted = stacked(heard, wanted, range(len(CANDIDATES)), total // _MOST_ROWS + 1)
+        rows, is_wanted = stacked(heard, question, range(len(CANDIDATES)), total // _MOST_ROWS + 1)
         known = rows[:, columns_of(chosen)]
         votes = Forest.from_sklearn(mined_trees(known, is_wanted, _GROWTH, seed), integer=True).votes(
             known, 2
         )
         others = [name for name in CANDIDATES if name not in chosen and _fits([*chosen, name], board)]
         worth = [_information(rows[:, column], votes[:, 1], is_wanted) for column in columns_of(others)]
-        trust = np.where(np.isin(others, PAPER_FEATURES), _COLOUR_TRUST, 1)
-        chosen.append(others[int(np.argmax(worth * trust))])
+        chosen.append(others[int(np.argmax(worth))])
     return tuple(chosen)
 
 

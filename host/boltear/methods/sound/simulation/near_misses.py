@@ -105,14 +105,14 @@ def _drops(rng: Generator) -> np.ndarray:
 
 
 def _slow_strikes(rng: Generator) -> np.ndarray:
-    """A clock, a bell, a hammer or a latch: one body, but about two blows a second at most."""
-    period_s = between(rng, 0.45, 3)
+    """A clock, a drip, a hammer or a latch: one body, but four blows a second at most."""
+    period_s = between(rng, 0.25, 1.5)
     blows_s = np.arange(rng.uniform(0, period_s), SECONDS, period_s)
     blows_s += rng.uniform(0, between(rng, 0.001, 0.2), len(blows_s))
     times_s = np.add.outer(blows_s, np.r_[0, rng.uniform(0.003, 0.04, rng.integers(3))]).ravel()
     responses = body(
         rng,
-        modes=int(between(rng, 3, 200)),
+        modes=int(between(rng, 8, 400)),
         points=2,
         ring_s=between(rng, 0.004, 0.5),
         lowest_hz=between(rng, 200, 2500),
@@ -218,6 +218,6 @@ def _crackle(rng: Generator) -> np.ndarray:
 
 
 _KINDS: tuple[Callable[[Generator], np.ndarray], ...] = (
-    *(_insects, _fan, _drops, _slow_strikes, _rotor, _patter, _duct, _power_tool, _calls, _bell, _breaker),
-    *(_engine, _music, _crackle) * 2,
+    *(_insects, _fan, _drops, _rotor, _patter, _duct, _power_tool, _calls, _bell, _breaker),
+    *(_engine, _music, _crackle, _slow_strikes) * 2,
 )

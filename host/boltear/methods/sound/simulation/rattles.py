@@ -30,9 +30,9 @@ Impacts = tuple[np.ndarray, np.ndarray]  # their times in seconds, and their for
 
 
 def rattle(rng: Generator, start_s: float, end_s: float) -> np.ndarray:
-    """From three knocks a second to a buzz; bright or dull; near or in a reverberant place."""
+    """From six knocks a second to a buzz; bright or dull; near or in a reverberant place."""
     is_solid = rng.random() < _SOLID_SHARE
-    rate_hz = between(rng, 3, 15) if rng.random() < (0.1 if is_solid else 0.3) else between(rng, 12, 200)
+    rate_hz = between(rng, 6, 15) if rng.random() < (0.1 if is_solid else 0.22) else between(rng, 12, 200)
     responses = body(
         rng,
         modes=int(between(rng, 30, 250) if is_solid else between(rng, 60, 800)),
@@ -104,7 +104,7 @@ def struck(rng: Generator, hits: Impacts, responses: np.ndarray) -> np.ndarray:
         shares = noise(rng, (len(responses), len(forces)))
     else:
         shares = np.eye(len(responses))[:, rng.integers(len(responses), size=len(forces))]
-    np.add.at(trains, (slice(None), (times_s * RATE_HZ).astype(int) % SAMPLES), shares * forces)
+    np.add.at(trains.T, (times_s * RATE_HZ).astype(int) % SAMPLES, (shares * forces).T)
     return (spectrum(trains) * spectrum(responses)).sum(axis=0)
 
 

@@ -71,11 +71,19 @@ def clear_rattle(sources: Sources, rng: Generator) -> Scene:
 
 def staged_rattle(sources: Sources, rng: Generator) -> Scene:
     """A recorded one, as another nut might ring the structure on another day."""
+    return _recorded_rattle(sources, rng, 1 + rng.uniform(-PITCH_TOLERANCE, PITCH_TOLERANCE))
+
+
+def retuned_rattle(sources: Sources, rng: Generator) -> Scene:
+    """A recorded one with its resonances elsewhere: the same fault on another structure."""
+    return _recorded_rattle(sources, rng, rng.uniform(1.06, 1.25) ** rng.choice([-1, 1]))
+
+
+def _recorded_rattle(sources: Sources, rng: Generator, speed: float) -> Scene:
     lasting = rng.random() < _LASTING_SHARE
     samples = SAMPLES if lasting else int(between(rng, 0.4, 2) * RATE_HZ)
     start = 0 if lasting else int(rng.integers(RATE_HZ // 4, SAMPLES - samples))
     added, span = np.zeros(SAMPLES, np.float32), slice(start, start + samples)
-    speed = 1 + rng.uniform(-PITCH_TOLERANCE, PITCH_TOLERANCE)
     added[span] = sources.staged.draw(rng, samples, speed, mirror=False)
     modes_db = rng.normal(0, rng.uniform(0, 4), 100)  # each part rings some modes more than others
     gains = 10 ** (np.interp(BINS_HZ, np.linspace(0, RATE_HZ / 2, len(modes_db)), modes_db) / 20)
