@@ -19,8 +19,8 @@ _BRIEF_PART = 0.3  # of the false events, with staged rattles
 _APART_S = 3
 _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
-# fooled more. These are the lowest thresholds, by hours learnt from, at which four hours of other sites' sound
-# gave about one false event an hour.
+# fooled more. These are the lowest thresholds, by hours learnt from, at which four hours of other sites'
+# sound gave about one false event an hour.
 _HOURS = 0.25, 2.4
 _LOWEST = {BRIEF: (0.68, 0.66), LASTING: (0.81, 0.7)}
 
