@@ -81,7 +81,7 @@ def test_the_largest_forest_that_a_trainer_may_choose_compiles_within_budget(nam
 
 def test_linux_gets_source_that_needs_no_import(tmp_path):
     export = export_model(tiny_model(), tmp_path, "linux")
-    names = {"__builtins__": {"int": int}}
+    names = {"__builtins__": {each.__name__: each for each in (int, bytearray, range, min, max)}}
     exec((tmp_path / "model.py").read_text(), names)
     votes = [0, 0]
     names["vote"]([0] * len(names["FEATURES"]), votes)

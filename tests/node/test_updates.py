@@ -99,8 +99,8 @@ def test_a_node_in_a_crash_loop_can_be_flashed(sim, flashed):
 
 
 def test_a_deaf_model_is_refused_unless_it_is_allowed(sim, flashed, tmp_path):
-    replace(NEW, settings=NEW.settings | {"deaf": "It found 0 of 40 rattles."}).save(tmp_path / "model")
-    with pytest.raises(BoltearError, match=r"deaf.* It found 0 of 40 rattles\. .*--allow-deaf"):
+    replace(NEW, settings=NEW.settings | {"deaf": "it found 0 of 40 rattles"}).save(tmp_path / "model")
+    with pytest.raises(BoltearError, match=r"deaf.* it found 0 of 40 rattles\. .*--allow-deaf"):
         boltear.flash(tmp_path / "model", PORT)
     command = ["flash", str(tmp_path / "model"), "--port", PORT]
     assert "--allow-deaf" in str(CliRunner().invoke(app, command).exception)

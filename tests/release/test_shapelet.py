@@ -33,4 +33,4 @@ def test_evaluating_a_model_says_that_it_cannot_notice_a_new_state(tmp_path):
         make["save_record"](tmp_path / label / "new.csv", pitch, seed)
     report = boltear.evaluate(FOLDER / "field.model", tmp_path)
     assert report.scores == {"accuracy": 1, "records": 2, "records_trained_on": 0}
-    assert "Train it again" in report.verdict[-1]
+    assert "Train it again" in report.verdict[-2]

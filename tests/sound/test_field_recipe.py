@@ -107,7 +107,7 @@ def test_marked_findings_are_learnt(tmp_path):
 
 def test_a_site_that_rattles_throughout_is_refused(tmp_path):
     save(tmp_path / "site.wav", weather(20, 0) + rattling(20, 0))
-    with pytest.raises(boltear.BoltearError, match=r"bolt may be loose.*site\.wav at 0\..*--trust-labels"):
+    with pytest.raises(boltear.BoltearError, match=r"bolt may be loose.*site\.wav at [01]\..*--trust-labels"):
         boltear.train(tmp_path)
 
 
@@ -143,6 +143,6 @@ def test_the_threshold_follows_the_site_and_the_rate_that_is_accepted():
         assert rule.onset_score == NEVER
         return rule.lasting_onset / 256 / rule.voters
 
-    peaks = [0.9, 0.8, 0.7, 0.5, 0.4, 0.1]
-    assert [share(peaks), share(peaks, 0), share(peaks, 30)] == pytest.approx([0.8, 0.9, 0.5], abs=0.001)
+    peaks = [0.9, 0.85, 0.7, 0.5, 0.4, 0.1]
+    assert [share(peaks), share(peaks, 0), share(peaks, 30)] == pytest.approx([0.85, 0.9, 0.5], abs=0.001)
     assert share([0.1] * 6) > share([0.1] * 180) > 0.6

@@ -167,7 +167,7 @@ def test_a_model_trained_on_quick_taps_listens_for_less(tmp_path):
     assert 0.2 < model.settings["ring_s"] < 0.28
     assert report.verdict[0].startswith("On held-out taps")
     assert report.scores["recordings"] == 2
-    assert "may flatter" in report.verdict[-1]
+    assert "may flatter" in report.verdict[-2]
     assert model.settings["joints_a_level"] == 1
 
 
@@ -214,7 +214,7 @@ def test_evaluation_counts_refusals_and_notices_training_joints(model, demo, tmp
     soundfile.write(tmp_path / "tight" / "silent.wav", np.zeros(RATE_HZ), RATE_HZ)
     report = boltear.evaluate(model, tmp_path)
     assert report.scores["recording_accuracy"] == pytest.approx(2 / 3)
-    assert "Not assessed" in report.verdict[-2] and "joint-1" in report.verdict[-1]
+    assert "Not assessed" in report.verdict[-3] and "joint-1" in report.verdict[-2]
     (tmp_path / "tight").rename(tmp_path / "60Nm")
     with pytest.raises(BoltearError, match="no label '60Nm'"):
         boltear.evaluate(model, tmp_path)

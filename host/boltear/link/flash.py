@@ -75,7 +75,7 @@ def checked_model(model: ModelSource | None, allow_deaf: bool) -> Model | None:
     loaded = None if model is None else load_model(model, "sound")
     if loaded and loaded.settings.get("deaf") and not allow_deaf:
         raise BoltearError(
-            f"This model is deaf, so a node would stay quiet through a rattle. {loaded.settings['deaf']} "
+            f"This model is deaf, so a node would stay quiet through a rattle: {loaded.settings['deaf']}. "
             "Train it again, or give --allow-deaf to flash it as it is."
         )
     return loaded

@@ -21,7 +21,7 @@ _LONGEST_PIECE_S = 60
 def in_pieces(clips: Sequence[Clip]) -> list[Clip]:
     """Long recordings cut up. A group too large to hold out becomes several stretches of time."""
     total_s = sum(clip.seconds for clip in clips)
-    stretch_s = max(total_s / _STRETCHES, 2)
+    stretch_s = max(total_s / _STRETCHES, min(total_s / 4, 4))
     lengths_s: Counter[str] = Counter()
     for clip in clips:
         lengths_s[clip.group] += round(clip.seconds)

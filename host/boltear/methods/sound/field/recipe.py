@@ -30,10 +30,10 @@ from boltear.sound.cue_features import MATCH_FEATURES
 from boltear.sound.model import SoundModel
 
 # Scenes in all. More sound supports more, up to what a forest this small can use.
-SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 240, 900, 4800
+SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 240, 1500, 4800
 _MOST_NODES = 2900  # so that a Pico has room for clips too
 _SCREENING_SHARE = 0.25  # further scenes, with no recorded sound in them
-_BURSTS_PER_SCENE = 1 / 32  # that the finished alarm is tried on
+_BURSTS_PER_SCENE = 1 / 25  # that the finished alarm is tried on
 
 
 @dataclass(frozen=True, eq=False)

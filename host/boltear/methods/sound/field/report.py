@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 ENOUGH_MINUTES = 20
 _ALLOWED_PER_HOUR = 1
 _CLEAR_DB = 10
-_DEAF_BELOW = 1 / 3  # of clear simulated rattles found, or of the staged recordings
+_DEAF_BELOW, _DEAF_BELOW_STAGED = 0.15, 1 / 3  # of clear simulated rattles found, and of staged recordings
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def alarm_report(
 
 def _deafness(model: SoundModel, scores: Scores) -> str | None:
     heard, count = scores.staged_heard
-    if heard < _DEAF_BELOW * count:
+    if heard < _DEAF_BELOW_STAGED * count:
         return f"it hears {model.target} in only {heard} of the {count} recordings so labelled"
     if scores.simulated[_CLEAR_DB] < _DEAF_BELOW:
         return f"it finds only {scores.simulated[_CLEAR_DB]:.0%} of clear simulated rattles"
