@@ -33,7 +33,7 @@ OFFICIAL_FIRMWARE_BYTES = 7_000
 
 
 def test_the_largest_forest_of_format_1_listens_on_without_clips():
-    most_tables = every_feature_model(features=("mfcc1", "modes", *WPES_FEATURES[2:15]))
+    most_tables = every_feature_model(features=("mfcc1", "modes", *WPES_FEATURES))
     model = as_model(filling_budget(most_tables, hard_sounds(40), BOARDS["pico"]))
     with Pico(flashed_files(model), words=to_words(scene(2)) >> 2) as pico:
         with connect(pico.port, timeout_s=120) as node:

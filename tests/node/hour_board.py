@@ -89,7 +89,7 @@ def live():
         taken, sounds = clips and clips.taken, clips and len(clips.sounds)
         before = gc.mem_alloc()
         supervisor.step()
-        allocated = gc.mem_alloc() != before
+        allocated = gc.mem_alloc() > before  # it falls if a collection runs
         # A turn with no host, no write, no event beginning or ending, and no new sound or clip.
         if not (away and away == board.back_at and writes == board.storage.writes):
             continue

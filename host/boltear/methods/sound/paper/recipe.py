@@ -85,7 +85,7 @@ def train_paper(clips: Sequence[Clip], target: str, options: Options, progress: 
     sections.append(search_section(fit.found))
     if options.compare:
         sections.append(_comparison(fit, held_out, options, progress))
-    report = _report(fit, held_out, [*sections, fit_section(fit.model, board_named(options.board))])
+    report = _report(fit, held_out, [fit_section(fit.model, board_named(options.board)), *sections])
     if any(_count_events(fit.model, clip) for clip in clips if clip.label == target):
         return Outcome(fit.model, report, None, clips)
     deaf = f"it hears {target} in none of the recordings so labelled"
