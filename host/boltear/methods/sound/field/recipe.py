@@ -179,12 +179,13 @@ def _score(
         held_out.hear, [(model, clip) for clip in (*test, *staged)], progress=progress, stage=stage
     )
     events, labels = zip(*heard, strict=True) if heard else ((), ())
+    with_events = [clip for clip, own in zip(staged, events[len(test) :], strict=True) if own]
     return held_out.Scores(
         test,
         [(clip, event) for clip, own in zip(test, events, strict=False) for event in own],
         found([(model, Sources(_sounds(test)))]),
         found(by_fold),
-        (sum(map(bool, events[len(test) :])), len(staged)),
+        (len({clip.name for clip in with_events}), len({clip.name for clip in staged})),
         dict(zip(test, labels, strict=False)),
     )
 

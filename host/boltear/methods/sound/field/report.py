@@ -105,6 +105,9 @@ def _judgement(training: Training, scores: Scores, deaf: str | None) -> str:
         )
     if training.suspects and not training.trusted:
         return "Deploy, and inspect the structure: something in its recordings rattles already."
+    heard, staged = scores.staged_heard
+    if heard < staged:
+        return f"Deploy, but do not count on it for rattles like the {staged - heard} staged that it misses."
     return "Deploy."
 
 
