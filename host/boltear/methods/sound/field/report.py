@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from statistics import mean
 from typing import TYPE_CHECKING
 
 from scipy.special import pdtrc
@@ -79,8 +80,9 @@ def _deafness(model: SoundModel, scores: Scores) -> str | None:
     heard, count = scores.staged_heard
     if heard < _DEAF_BELOW_STAGED * count:
         return f"it hears {model.target} in only {heard} of the {count} recordings so labelled"
-    if scores.simulated[_CLEAR_DB] < _DEAF_BELOW:
-        return f"it finds only {scores.simulated[_CLEAR_DB]:.0%} of clear simulated rattles"
+    clear = mean(share for snr_db, share in scores.simulated.items() if snr_db >= _CLEAR_DB)
+    if clear < _DEAF_BELOW:
+        return f"it finds only {clear:.0%} of clear simulated rattles"
     return None
 
 
