@@ -14,7 +14,7 @@ import pywt
 from threadpoolctl import threadpool_limits
 
 from boltear.methods.sound.clips import load_clips
-from boltear.methods.sound.simulation.mixtures import at_peak
+from boltear.methods.sound.simulation.signals import at_peak
 from boltear.recordings import load_dataset
 from boltear.sound.frames import FrameStream
 from boltear.sound.tables import MELS, PAPER_FEATURES, build_tables
