@@ -170,6 +170,15 @@ def test_one_tracked_folder_among_many_makes_no_labels_until_it_is_moved(tmp_pat
     assert dataset.labels == tuple(sorted(["rattle", *others])) and ("rattle", tracked) in summary(dataset)
 
 
+def test_a_folder_that_lost_its_track_is_refused_beside_tracks_that_lie_in_no_folder(tmp_path):
+    lay_out(tmp_path, "night.wav", "south/b.wav", "wind/c.wav")
+    (tmp_path / "night.txt").write_text("1\t2\trattle\n")
+    with pytest.raises(BoltearError, match=f"b.wav: has no label track, unlike .* '{tmp_path.name}'"):
+        load_dataset(tmp_path)
+    (tmp_path / "south/b.txt").touch()
+    assert load_dataset(tmp_path).labels == ("rattle", "wind")
+
+
 def test_folders_named_for_sounds_or_marks_may_lie_beside_a_folder_with_tracks(tmp_path):
     lay_out(tmp_path, "clank/north/1.wav", "wind/2.wav", "Heavy_rain/3.wav", "south-mast/night.wav")
     (tmp_path / "south-mast/night.txt").write_text("1\t2\tclank\n")

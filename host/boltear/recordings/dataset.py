@@ -113,8 +113,8 @@ def load_dataset(
 def _refuse_missing_tracks(entries: list[Entry], marks: list[str], progress: Progress) -> None:
     """A folder with tracks is a site or a day. One that lost them must not become a harmless label.
 
-    So beside such folders, one without tracks is a label only if a track uses its name, or if it is named for
-    a sound and they are not.
+    So beside such folders, or tracks that lie in none, one without tracks is a label only if a track uses its
+    name, or if it is named for a sound and they are not.
     """
     known = set(map(label_key, marks))
     tracked = {entry.folders[0] for entry in entries if entry.tracks and entry.folders}
@@ -122,11 +122,14 @@ def _refuse_missing_tracks(entries: list[Entry], marks: list[str], progress: Pro
     if not any(map(_names_a_sound, sites)):
         known |= {label_key(entry.label) for entry in entries if entry.label and _names_a_sound(entry.label)}
     doubted = [entry for entry in entries if entry.label and label_key(entry.label) not in known]
-    if sites:
-        move = f"{listed(sites, 3)} into a folder named {marks[0]!r}" if marks else "the others up into DATA"
+    loose = {
+        Path(entry.file).resolve().parent.name for entry in entries if entry.tracks and not entry.folders
+    }
+    if places := [*sites, *sorted(loose)]:
+        move = f"those with tracks into a folder named {marks[0]!r}" if marks else "them all up into DATA"
         refuse(
             [
-                f"{entry.file}: has no label track, unlike the recordings in {listed(sites, 3)}. Export its "
+                f"{entry.file}: has no label track, unlike the recordings in {listed(places, 3)}. Export its "
                 f"labels as {Path(str(entry.file)).stem}.txt, or leave that file empty if there is nothing "
                 f"to mark. If {entry.label!r} is its label, move {move}."
                 for entry in doubted
