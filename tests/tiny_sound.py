@@ -1,5 +1,6 @@
 """A small real sound model that trains in a moment, and scenes for it: bursts of hiss over a low rumble."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from boltear.learning.forest import Forest
 from boltear.sound.cue_features import CUE_FEATURES
 from boltear.sound.frames import FrameStream
-from boltear.sound.model import EventRule, FrameForest, SoundModel
+from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel
 from boltear.sound.tables import FEATURES, build_tables
 
 RATE_HZ = 20_000
@@ -60,5 +61,13 @@ def tiny_cue_model():
         ]
     labels = ("rumble", "rattle", "like rattle")
     alarm = FrameForest(labels, features, 0, Forest.from_sklearn(trees, integer=True), pattern=pattern)
-    sound = SoundModel(alarm, "rattle", EventRule(16, 48, 24, 40, 700, 4, 5, 512, 256))
+    sound = SoundModel(alarm, "rattle", EventRule(16, 48, 24, 40, 700, 4, 5, 512, 256, 400))
     return sound.to_model("field", ("rattle", "rumble"), {"board": "pico"})
+
+
+def faint_model():
+    """To it, the target is always faint."""
+    alarm = SoundModel.from_model(tiny_model()).alarm
+    alarm = replace(alarm, labels=("rumble", "like rattle", "rattle"))
+    rule = EventRule(16, NEVER, NEVER, 40, NEVER, 8, 4, NEVER, 512, faint_onset=1200)
+    return SoundModel(alarm, "rattle", rule).to_model("field", ("rattle", "rumble"), {"board": "pico"})

@@ -122,11 +122,11 @@ def time_turns(node):
     total = allocated = spent = 0
     for _ in range(20):
         time.sleep_ms(53 - spent // 1000)
-        onset, before, start = node.listener.onset, gc.mem_alloc(), time.ticks_us()
+        onset, before, start = node.listener.began, gc.mem_alloc(), time.ticks_us()
         supervisor.step()
         spent = time.ticks_diff(time.ticks_us(), start)
         total += spent
-        allocated += 0 if onset or node.listener.onset else gc.mem_alloc() - before
+        allocated += 0 if onset or node.listener.began else gc.mem_alloc() - before
     return total / node.summary.listened_hops, allocated
 
 def time_read(node):

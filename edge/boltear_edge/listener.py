@@ -7,7 +7,7 @@ MicroPython takes a function's frame from the heap if its locals and stack need 
 from boltear_core import records
 from boltear_core.clip import GROWTH, code_hop
 from boltear_core.detector import Detector
-from boltear_core.events import STARTED
+from boltear_core.events import CLEAR, ENDED, STARTED
 from boltear_core.framing import HOP
 from boltear_core.parts import Parts, signs_of
 from boltear_core.signature import LOGS, LOUDNESS, STRENGTH, add_slopes, count_segment, pool_frame
@@ -40,9 +40,13 @@ class Listener:
         self.model = model
         self.detector = Detector(model, board.shift)
         self.health = Health(summary)
-        self.onset: tuple[int, int] | None = None  # the open event's uptime_ms and hop
+        self.began: tuple[int, int] | None = None  # the open event's uptime_ms and hop
+        self.onset: tuple[int, int] | None = (
+            None  # the same, once it is clear. Only its part is logged if not
+        )
         self.parts = Parts(self.detector._tables)
         self._part_ms = 0  # when the open event's open part began
+        self._offered_clip = False  # of that event
         self._paused = 0, -_CARRY_HOPS  # the uptime_ms and hop at which the microphone last stopped
         self.clips = log.clips
         self._board, self._microphone, self._uptime = board, microphone, uptime
@@ -76,10 +80,10 @@ class Listener:
             count_hop(self.health.counts, self._meter, self._gate)
             self.code_hop()
             segment_ends = self.sign_hop()
-            if change == STARTED:
-                self._begin_event(hops)
-            elif change:
+            if change == ENDED:
                 self._end_event(hops, False)
+            elif change:
+                self._open_event(hops, change)
             if segment_ends:
                 self._end_segment(hops, True)
         self._account(hops)
@@ -113,7 +117,7 @@ class Listener:
 
     def is_filling_clip(self) -> bool:
         """Whether a write now would leave a hole in the first seconds of an event."""
-        first = self.onset and not self.parts.segments
+        first = self.began and not self.parts.segments
         return bool(first and self.clips.ring and self._board.writes_stop_microphone)
 
     def note_pause(self) -> None:
@@ -131,7 +135,7 @@ class Listener:
 
     def interrupt(self, cut_short: bool = True) -> None:
         """The sound breaks off. An open event ends here, and its votes do not start another."""
-        if self.onset:
+        if self.began:
             self._end_event(0, cut_short)
         tracker = self.detector.tracker
         for index in range(len(tracker)):
@@ -147,19 +151,23 @@ class Listener:
         votes = list(self.detector.votes)
         return self.model.LABELS[votes.index(max(votes))] if self.detector.gate_open else None
 
-    def _begin_event(self, burst_hops: int) -> None:
-        self.onset = self._moment(burst_hops - self.detector.event()[0])
-        self._credited_hops, self._part_ms = 0, self.onset[0]
-        self._summary.events += 1
-        self._log.unsaved = True
+    def _open_event(self, burst_hops: int, change: int) -> None:
+        if change == STARTED:
+            self.began = self._moment(burst_hops - self.detector.event()[0])
+            self._credited_hops, self._part_ms, self._offered_clip = 0, self.began[0], False
+        if self.detector.tracker[CLEAR]:
+            self.onset = self.began
+            self._summary.events += 1
+            self._log.unsaved = True
 
     def _end_event(self, burst_hops: int, cut_short: bool) -> None:
-        onset, self.onset = self.onset, None
-        if onset:
-            self._end_segment(burst_hops, not self.parts.segments)
+        onset, self.onset, self.began = self.onset, None, None
+        self._end_segment(burst_hops, not self._offered_clip)
+        if self.parts.is_kept(self.detector.tracker):
             self._log.add(records.PARTS, self._part_record(burst_hops - self.detector.event()[1]))
+        if onset:
             self._log.add(records.EVENTS, self._event_record(onset, burst_hops, cut_short))
-            self.parts.end_event()
+        self.parts.end_event()
 
     def _end_segment(self, burst_hops: int, may_clip: bool) -> None:
         parts, clips = self.parts, self.clips
@@ -168,7 +176,8 @@ class Listener:
             self._part_ms = self._moment(burst_hops - back)[0]
         parts.add_segment(back)
         strength = parts.segment[STRENGTH]
-        if may_clip and strength and clips.ring:
+        if parts.is_kept(self.detector.tracker) and may_clip and strength and clips.ring:
+            self._offered_clip = True
             signature = parts.signature()
             if sound := clips.wants(signature, strength, self._uptime.seconds):
                 moment = self._log.boot, self._part_ms, self._moment(burst_hops)[0]

@@ -2,6 +2,9 @@
 
 Two kinds of evidence start one: a high score over a short window, and a lasting mean. A staged rattle is
 known by the first, even if it is brief. A rattle on any other body is known by the second.
+
+A lower mean starts a faint event, which a signature is taken of. It becomes a clear one if either kind of
+evidence soon follows.
 """
 
 import sys
@@ -25,6 +28,7 @@ LASTING_SHIFT = const(8)  # the lasting mean is over 2**this frames
 LASTING_SUSTAIN = const(9)  # a frame's votes, in Q8, that keep an event going while the mean has 3/4 of it
 LASTING_FLOOR = const(10)  # the mean, in Q8, at which an event's start is put
 SHARED = const(11)  # 1 if the target's own votes count towards the lasting mean too
+FAINT_ONSET = const(12)  # the lasting mean that starts a faint event; 0 for never
 MAX_WINDOW = const(64)
 
 # The tracker. Times count hops back from the end of the newest one, so that nothing wraps around.
@@ -34,24 +38,29 @@ LAPSED = const(2)  # hops since its end so far
 PEAK = const(3)  # its highest score, or lasting mean on that scale
 SCORE = const(4)
 LASTING = const(5)  # the votes for the target or its like, as a running mean in Q8
-_BUILDING = const(6)  # frames since that mean began to rise
-_CURSOR = const(7)
-_RECENT = const(8)  # a ring of the last MAX_WINDOW frames' votes
-TRACKER_WORDS = const(72)
+CLEAR = const(6)  # 0 while the event is faint
+_BUILDING = const(7)  # frames since that mean began to rise
+_DUE = const(8)  # a clear event has ended a faint one, and starts with the next frame
+_CURSOR = const(9)
+_RECENT = const(10)  # a ring of the last MAX_WINDOW frames' votes
+TRACKER_WORDS = const(74)
 
 STARTED = const(1)
 ENDED = const(2)
+CLEARED = const(3)
 _LONGEST = const(1 << 28)  # 40 days; then the next event takes over, and BEGAN stays a small integer
+_LONGEST_FAINT = const(4688)  # a minute. Nobody hears of a faint event until it has ended
+_SOON = const(390)  # 5 s
 
 
 def whole_rule(words: "tuple[int, ...]") -> "tuple[int, ...]":
     """A rule of format 1 ends before LASTING_SHIFT, and means these."""
-    return words if len(words) > SHARED else words + (7, words[LASTING_ONSET], words[TREES] << 4, 1)
+    return words if len(words) > SHARED else words + (7, words[LASTING_ONSET], words[TREES] << 4, 1, 0)
 
 
 @micropython.viper
 def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
-    """Take one frame's votes. Returns STARTED, ENDED or 0; after ENDED the tracker still describes it."""
+    """Take one frame's votes. Returns STARTED, CLEARED, ENDED or 0; after ENDED the tracker describes it."""
     window = rule[WINDOW]
     own = votes[rule[TARGET]]
     cursor = (tracker[_CURSOR] + 1) & (MAX_WINDOW - 1)
@@ -73,31 +82,47 @@ def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
     if score > peak:
         peak = score
 
+    clear = tracker[_DUE]
+    if score >= rule[ONSET] or (rule[LASTING_ONSET] and lasting >= rule[LASTING_ONSET]):
+        clear = 1
     if tracker[ACTIVE]:
         tracker[BEGAN] += 1
         tracker[LAPSED] += 1
+        sustain = rule[LASTING_SUSTAIN] if tracker[CLEAR] else rule[FAINT_ONSET] * 7 >> 3
         # The end is the last frame that had its own share of the votes, not the tail of a sum or mean.
         if score >= rule[SUSTAIN] and own * window >= rule[SUSTAIN]:
             tracker[LAPSED] = 0
-        if lasting * 4 > rule[LASTING_SUSTAIN] * 3 and alike << 8 >= rule[LASTING_SUSTAIN]:
+        if lasting * 4 > sustain * 3 and alike << 8 >= sustain:
             tracker[LAPSED] = 0
-        if peak > tracker[PEAK]:
+        if clear > tracker[CLEAR] and tracker[BEGAN] < _SOON:
+            tracker[CLEAR] = 1
+            tracker[LAPSED] = 0
             tracker[PEAK] = peak
-        if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < _LONGEST:
-            return 0
+            return CLEARED
+        if clear > tracker[CLEAR]:
+            tracker[_DUE] = 1
+        else:
+            if peak > tracker[PEAK]:
+                tracker[PEAK] = peak
+            longest = _LONGEST if tracker[CLEAR] else _LONGEST_FAINT
+            if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < longest:
+                return 0
         tracker[ACTIVE] = 0
-        tracker[LASTING] = 0  # the next event needs evidence of its own
+        tracker[_BUILDING] = 0
+        if tracker[CLEAR]:
+            tracker[LASTING] = 0  # the next event needs evidence of its own
         return ENDED
 
-    if score >= rule[ONSET]:  # likewise the start is the window's first such frame
+    if not (clear or (rule[FAINT_ONSET] and lasting >= rule[FAINT_ONSET])):
+        return 0
+    back = tracker[_BUILDING]
+    if score >= rule[ONSET] and not tracker[_DUE]:  # likewise the start is the window's first such frame
         back = window - 1
         while back and tracker[_RECENT + ((cursor - back) & (MAX_WINDOW - 1))] * window < rule[SUSTAIN]:
             back -= 1
-    elif rule[LASTING_ONSET] and lasting >= rule[LASTING_ONSET]:
-        back = tracker[_BUILDING]
-    else:
-        return 0
     tracker[ACTIVE] = 1
+    tracker[CLEAR] = clear
+    tracker[_DUE] = 0
     tracker[BEGAN] = back + 2  # a frame is two hops long
     tracker[LAPSED] = 0
     tracker[PEAK] = peak

@@ -2,13 +2,18 @@
 
 Most events are one part. But a chime can hold an event open all day, and a rattle within it must not
 pass for the chime.
+
+A faint event is kept only if it has resonances, and either lasts or sounds like a recent event. A loose bolt
+rings alike in every gust, and most other faint sounds never return.
 """
 
+from boltear_core.events import CLEAR
 from boltear_core.features import Tables, zeros
 from boltear_core.signature import (
     AGE,
     BACKGROUND_WORDS,
     LEAD,
+    LEAST_PATTERN,
     LOGS,
     PATTERN,
     SIGN_WORDS,
@@ -27,8 +32,12 @@ if TYPE_CHECKING:
 
 # Another sound has clear resonances of its own, and is not just the fading end of the part before it.
 _MOST_LIKENESS = 30
-_LEAST_PATTERN = 80
+_CLEAR_PATTERN = 80
 _LEAST_SEGMENTS = 3
+
+_REMEMBERED = 6  # events
+_AGAIN_LIKENESS = 35
+_LASTING_SEGMENTS = 4
 
 # The first segment, which is the first clip, starts 0.2 s before the sound. Cues date its start 0.5 s late.
 _LEAD_HOPS, _CUES_LEAD_HOPS = 14, 56
@@ -46,6 +55,8 @@ class Parts:
         self.segments = 0  # in the open part
         self._whole: Any = zeros(SUMS_WORDS)
         self._signature: Any = zeros(SIGNATURE_WORDS)
+        self._remembered: Any = [zeros(SIGN_WORDS) for _ in range(_REMEMBERED)]  # the newest comes last
+        self._is_kept = False
 
     def signature(self) -> "Any":
         """Of the open part, so far."""
@@ -56,7 +67,7 @@ class Parts:
         """Call it when a segment or its event ends. If the segment starts a new part, returns its length."""
         segment = self.segment
         sign(self.recent, segment)
-        if self.segments < _LEAST_SEGMENTS or segment[PATTERN] < _LEAST_PATTERN:
+        if self.segments < _LEAST_SEGMENTS or segment[PATTERN] < _CLEAR_PATTERN:
             return 0
         whole = self.signature()
         if likeness(segment, whole) > _MOST_LIKENESS or 64 * segment[STRENGTH] < whole[STRENGTH]:
@@ -69,6 +80,17 @@ class Parts:
         move_sums(self._whole, self.recent, 15 if self.segments > 1 else 0)
         self.background[AGE] = 1
 
+    def is_kept(self, tracker: "Any") -> bool:
+        """Whether the open event is worth logging. Once it is, it stays so."""
+        if tracker[CLEAR] or self._is_kept:
+            return True
+        signature = self.signature()
+        if signature[PATTERN] >= LEAST_PATTERN:
+            self._is_kept = self.segments >= _LASTING_SEGMENTS
+            for earlier in self._remembered:
+                self._is_kept |= likeness(earlier, signature) >= _AGAIN_LIKENESS
+        return self._is_kept
+
     def warm_up(self, tracker: "Any") -> None:
         """numba loads a kernel at its first call for each type, which in an event would lose sound."""
         spare: Any = zeros(BACKGROUND_WORDS)
@@ -78,7 +100,19 @@ class Parts:
         likeness(signs_of(self.segment), self.segment)
 
     def end_event(self) -> None:
+        signature, remembered = self.signature(), self._remembered
+        if signature[PATTERN] >= LEAST_PATTERN:
+            # It takes the place of its own like if there is one, so that no sound crowds out the others.
+            place = 0
+            for index in range(_REMEMBERED):
+                if likeness(remembered[index], signature) >= _AGAIN_LIKENESS:
+                    place = index
+            for index in range(SIGN_WORDS):
+                remembered[place][index] = signature[index]
+            for index in range(place, _REMEMBERED - 1):
+                remembered[index], remembered[index + 1] = remembered[index + 1], remembered[index]
         self.segments = self.background[AGE] = 0
+        self._is_kept = False
 
 
 def signs_of(signature: "Any") -> "Any":

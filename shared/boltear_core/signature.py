@@ -43,7 +43,7 @@ PATTERN = const(15)  # 16 times their squares over what chance would give; about
 LOUDNESS = const(16)
 SIGNATURE_WORDS = const(17)
 
-_LEAST_PATTERN = const(24)  # under this the sound has no resonances, and all its signs are 0
+LEAST_PATTERN = const(24)  # under this the sound has no resonances, and all its signs are 0
 _LEAST_RISE = const(128)  # a weight is what lies from 1.5 to 13.5 dB over the background
 _MOST_RISE = const(_LEAST_RISE + 1024)
 _SEGMENT_HOPS = const(113)  # which a clip always holds
@@ -173,7 +173,7 @@ def sign(sums: ptr32, signature: ptr32):
         signs = 0
         for place in range(16):
             value = sums[(word << 4) + place] >> down
-            if value * value > squares // (5 * _BINS) and pattern >= _LEAST_PATTERN:
+            if value * value > squares // (5 * _BINS) and pattern >= LEAST_PATTERN:
                 signs |= (1 if value > 0 else 3) << (place << 1)
         signature[word] = signs
     signature[STRENGTH] = size // _BINS

@@ -84,7 +84,7 @@ def live():
     supervisor = Supervisor(board)
     while True:
         listener = supervisor.node and supervisor.node.listener
-        away, writes, onset = board.back_at, board.storage.writes, listener and listener.onset
+        away, writes, onset = board.back_at, board.storage.writes, listener and listener.began
         clips = listener and listener.clips
         taken, sounds = clips and clips.taken, clips and len(clips.sounds)
         before = gc.mem_alloc()
@@ -92,7 +92,7 @@ def live():
         allocated = gc.mem_alloc() != before
         # A turn with no host, no write, no event beginning or ending, and no new sound or clip.
         unvisited = away and away == board.back_at and writes == board.storage.writes
-        if unvisited and onset is listener.onset and taken is clips.taken and sounds == len(clips.sounds):
+        if unvisited and onset is listener.began and taken is clips.taken and sounds == len(clips.sounds):
             board.quiet_turns += 1
             board.allocating_turns += allocated
         else:

@@ -64,7 +64,7 @@ def test_events_are_ordered_and_ignore_blocks(runs, blocks):
 
 
 def test_with_trees_of_its_own_each_kind_of_evidence_counts_only_its_own_votes():
-    rule = (32, 2**28, 2**28, 78, 1536, TREES, 1, 2, 5, 1300, 900, 0)
+    rule = (32, 2**28, 2**28, 78, 1536, TREES, 1, 2, 5, 1300, 900, 0, 0)
     assert list(events_from_votes(rule, [votes((TARGET, 400))])) == []
     (event,) = events_from_votes(rule, [votes((OTHER, 50), (SIMILAR, 80), (OTHER, 300))])
     assert (event.start_s, event.end_s) == pytest.approx((50 * FRAME_S, 131 * FRAME_S), abs=0.2)
@@ -73,3 +73,32 @@ def test_with_trees_of_its_own_each_kind_of_evidence_counts_only_its_own_votes()
 def test_the_bound_for_no_alarms_is_the_rule_of_three():
     assert false_event_bound(0, 10) == pytest.approx(0.3, abs=0.001)
     assert false_event_bound(1, 1) == pytest.approx(4.744, abs=0.001)
+
+
+TWO_TIERS = (32, 2**28, 2**28, 78, 7 * 256, TREES, 1, 2, 4, 1568, 4 * 256, 0, 5 * 256)
+
+
+def tiers(*runs, rule=TWO_TIERS):
+    """From (votes, frames) pairs."""
+    frames = np.outer(np.repeat(*np.array(runs).T), [0, 0, 1])
+    return [(e.is_faint, round(e.start_s, 1), round(e.end_s, 1)) for e in events_from_votes(rule, [frames])]
+
+
+def test_lower_evidence_makes_a_faint_event_unless_more_soon_follows():
+    assert tiers((4, 300), (0, 200)) == []
+    assert tiers((6, 300), (0, 200)) == [(True, 0.2, 3.9)]
+    assert tiers((6, 200), (9, 100), (0, 200)) == [(False, 0.2, 3.9)]
+
+
+def test_a_faint_sound_that_goes_on_is_cut_up_and_lengthens_no_clear_event():
+    heard = tiers((6, 6000), (9, 100), (6, 300))
+    assert [is_faint for is_faint, *_ in heard] == [True, True, False, True]
+    assert heard[0][1:] == (0.2, 60.2) and heard[2][1:] == pytest.approx((76.8, 78.1), abs=0.15)
+
+
+@given(st.lists(st.tuples(st.integers(0, TREES), st.integers(1, 500)), min_size=1, max_size=12))
+def test_faint_events_cost_no_clear_one(runs):
+    heard, alone = tiers(*runs), tiers(*runs, rule=(*TWO_TIERS[:-1], 0))
+    clear = [(start, end) for is_faint, start, end in heard if not is_faint]
+    assert len(clear) == len(alone) and not any(is_faint for is_faint, *_ in alone)
+    assert all(a <= end and b >= start for (a, b), (_, start, end) in zip(clear, alone, strict=True))

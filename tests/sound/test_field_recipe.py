@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 import boltear
 from boltear.cli import app
@@ -15,6 +16,7 @@ from boltear.methods.sound.field.calibration import calibrate
 from boltear.methods.sound.field.rows import ROW_S
 from boltear.methods.sound.simulation.rattles import rattle as simulated
 from boltear.methods.sound.simulation.signals import SECONDS
+from boltear.sound.events import find_events
 from boltear.sound.model import NEVER, SoundModel
 
 RATE_HZ = 20_000
@@ -80,6 +82,17 @@ def test_a_brief_faint_staged_rattle_is_heard_off_pitch(staged, pitch):
 def test_other_structures_are_still_heard_and_the_site_is_not(staged):
     assert sum(bool(events(staged[0], among(rattling(3, 8, member)))) for member in range(10, 15)) >= 4
     assert not events(staged[0], weather(60, 50))
+
+
+def test_a_rattle_is_heard_in_sound_that_was_once_sampled_at_8_khz(staged):
+    def narrowed(sound):
+        return soxr.resample(soxr.resample(sound, RATE_HZ, 8000), 8000, RATE_HZ)
+
+    scenes = [narrowed(among(rattling(3, 8, member))) for member in range(10, 20)]
+    plain = SoundModel.from_model(staged[0])
+    found = sum(bool(events(staged[0], each)) for each in scenes)
+    assert found >= 7 and found > sum(any(find_events(plain, [each])) for each in scenes)
+    assert not events(staged[0], narrowed(weather(60, 50)))
 
 
 def test_the_report_opens_with_what_to_do_and_counts_on_sound_set_aside(staged):

@@ -123,7 +123,7 @@ def _refuse_missing_tracks(entries: list[Entry], marks: list[str], progress: Pro
         known |= {label_key(entry.label) for entry in entries if entry.label and _names_a_sound(entry.label)}
     doubted = [entry for entry in entries if entry.label and label_key(entry.label) not in known]
     loose = {
-        Path(entry.file).resolve().parent.name for entry in entries if entry.tracks and not entry.folders
+        Path(str(entry.file)).resolve().parent.name for entry in entries if entry.tracks and not entry.folders
     }
     if places := [*sites, *sorted(loose)]:
         move = f"those with tracks into a folder named {marks[0]!r}" if marks else "them all up into DATA"

@@ -9,6 +9,7 @@ from boltear.site.standing import Standing
 from boltear.site.store import Store
 from boltear.site.store.events import Filter, Heard, labels_heard, tally_events
 from boltear.site.store.nodes import KnownNode
+from boltear.site.store.parts import has_parts_in
 from boltear.site.store.retirements import retired_ids
 from boltear.site.store.summaries import began_utc, listening_in, summaries_span
 from boltear.site.store.tallies import Alarms, tally_troubles
@@ -28,6 +29,7 @@ class NodeTotals:
     unlisted_s: float  # rattling in or near the period that no stored event accounts for
     alarms: int
     troubles: int  # faults, silences and losses of records
+    is_faint: bool = False  # it has no event, but has heard a faint rattle that lasted or came again
 
     @property
     def period_s(self) -> float:
@@ -97,6 +99,8 @@ def find_totals(
                 _unlisted_s(store, node, only, target_s, own.seconds),
                 alarm_counts[node.id],
                 troubles.get(node.id, 0),
+                not (own.events or only.labels or only.findings)
+                and has_parts_in(store, node.id, (only.since_utc, only.until_utc), dismissed),
             )
         )
     return totals
@@ -142,6 +146,7 @@ def rank_towers(totals: Sequence[NodeTotals], findings: Sequence[Standing]) -> l
             ("warning", "Gaps in listening"): any(each.is_patchy for each in nodes),
             ("ok", "Mended"): "fixed" in own,
             ("plain", "Some rattling"): any(each.rattle_s or each.unlisted_s for each in nodes),
+            ("plain", "Faint rattling"): any(each.is_faint for each in nodes),
             ("ok", "Only harmless sound"): any(each.events for each in nodes),
             ("ok", "No rattle heard"): any(each.listened_s for each in nodes),
             ("plain", "Not yet listening"): True,

@@ -23,6 +23,8 @@ def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
         return f"{events}, and no new alarm, in {duration_text(listened_s)} of listening."
     if any(each.unlisted_s for each in totals):
         return "Rattling was heard in or near this period, in events that have not ended or were lost."
+    if any(each.is_faint for each in totals):
+        return f"Only faint rattling, and no new alarm, in {duration_text(listened_s)} of listening."
     if any("storage" in each.node.faults for each in totals):
         return "No event is stored, but a node with a storage fault may have heard some that it cannot save."
     if listened_s:

@@ -51,6 +51,8 @@ class Visit:
             heard = f"{count_text(len(self.events), 'new event')}, and perhaps more that it could not save"
         elif self.events or ongoing or self.missing:
             heard = count_text(len(self.events), "new event")
+        elif any(stream == "parts" for _, stream, _ in self.bookmark.cursors):
+            heard = f"only faint {who.label or 'rattle'} heard. `boltear findings` lists it"
         elif self.coverage.listened_s:
             heard = f"no {who.label or 'rattle'} heard in {duration_text(self.coverage.listened_s)}"
         else:

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ import numpy as np
 from boltear.findings.grouping import Grouping
 from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode
 from boltear.recordings import Recording
-from boltear.sound.events import SoundEvent
+from boltear.sound.bandwidth import for_bandwidth
 from boltear.sound.frames import as_float32
 from boltear.sound.lanes import per_thread, sign_sound
+from boltear.sound.listening import Listening
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, ENDED, STARTED, TRACKER_WORDS, whole_rule
+from boltear_core.events import ACTIVE, CLEAR, ENDED, STARTED, TRACKER_WORDS, whole_rule
 from boltear_core.features import new_buffers, zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.parts import Parts, signs_of
@@ -46,12 +47,14 @@ class HeardPart(NamedTuple):
     confidence: float
     level_dbfs: float | None
     signs: bytes
+    is_faint: bool = False
 
 
 def find_alarms(
-    model: SoundModel, recording: Recording, events: Sequence[SoundEvent], rule: AlarmRule = DEFAULT_RULE
+    model: SoundModel, recording: Recording, heard: Listening, rule: AlarmRule = DEFAULT_RULE
 ) -> list[SoundAlarm]:
-    """`events` are the recording's, in order. It is read again only if they could make an alarm."""
+    """The recording is read again only if what was `heard` in it could make an alarm."""
+    model, events = for_bandwidth(model, heard.top_hz), heard.with_faint
     pooled = Episode(boot=0)
     if not any(pooled.hear(round(1000 * e.start_s), round(1000 * e.end_s), rule) for e in events):
         return []
@@ -94,7 +97,9 @@ def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Hea
         signature = parts.signature()
         span_ms = round(start_hop * _HOP_MS), round(max(start_hop, end_hop) * _HOP_MS)
         confidence = describe_event(tracker, rule)[2] / 1000
-        return HeardPart(*span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature))
+        return HeardPart(
+            *span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature), not tracker[CLEAR]
+        )
 
     def end_segment(ends_event: bool) -> Iterator[HeardPart]:
         nonlocal start_hop
@@ -103,8 +108,11 @@ def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Hea
             start_hop = hops - back
         parts.add_segment(back)
         if ends_event:
-            yield part(hops - describe_event(tracker, rule)[1])
+            if parts.is_kept(tracker):
+                yield part(hops - describe_event(tracker, rule)[1])
             parts.end_event()
+        else:
+            parts.is_kept(tracker)  # a node asks now, to take a clip
 
     for block in blocks:
         votes = np.ascontiguousarray(alarm.votes(stream.feed(block)), np.int32)

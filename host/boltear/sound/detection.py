@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from boltear.parallel import attempt_each
 from boltear.progress import SILENT, Progress
 from boltear.recordings import Files, ReadOptions, Recording, find_recordings, open_recording
 from boltear.sound.events import SoundEvent
-from boltear.sound.listening import listen
+from boltear.sound.listening import Listening, listen
 from boltear.sound.model import SoundModel
 from boltear.wav import save_wav
 from boltear_core.framing import RATE_HZ
@@ -37,6 +37,7 @@ class Detections:
     recording: Recording | None = None
     error: str | None = None  # why the file could not be listened to
     warning: str | None = None  # why a rattle in it could have been missed
+    _heard: Listening | None = field(default=None, compare=False, repr=False)
 
 
 def detect(
@@ -59,7 +60,9 @@ def detect(
         heard = listen(sound, recording, abandoned)
         if heard.warning:
             progress.note(heard.warning)
-        return Detections(str(path), sound.target, heard.events, recording, warning=heard.warning)
+        return Detections(
+            str(path), sound.target, heard.events, recording, warning=heard.warning, _heard=heard
+        )
 
     for path, found in attempt_each(hear, find_recordings(files, progress), abandoned):
         yield (
@@ -70,11 +73,11 @@ def detect(
 
 
 def alarms_in(model: ModelSource, found: Detections, rule: AlarmRule = DEFAULT_RULE) -> list["SoundAlarm"]:
-    """The alarms that a file's events, found by this model, would raise through a node."""
+    """The alarms that a file, in which this model has detected, would raise through a node."""
     from boltear.sound.alarms import find_alarms
 
     sound = SoundModel.from_model(load_model(model, "sound"))
-    return find_alarms(sound, found.recording, found.events, rule) if found.recording else []
+    return find_alarms(sound, found.recording, found._heard, rule) if found.recording and found._heard else []
 
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:

@@ -9,7 +9,7 @@ import numpy as np
 from boltear.compiler.program import Program
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, ENDED, LASTING, SCORE, TRACKER_WORDS, track, whole_rule
+from boltear_core.events import ACTIVE, CLEAR, ENDED, LASTING, SCORE, TRACKER_WORDS, track, whole_rule
 from boltear_core.features import zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.host import ptr32
@@ -21,12 +21,16 @@ class SoundEvent:
     end_s: float
     confidence: float  # the target's highest share of the votes in one window
     channel: str | None = field(default=None, compare=False)  # of a file: where it was clearest
+    is_faint: bool = field(default=False, compare=False, repr=False)  # so it counts only if its sound recurs
 
 
-def find_events(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
+def find_events(
+    model: SoundModel, blocks: Iterable[np.ndarray], *, with_faint: bool = False
+) -> Iterator[SoundEvent]:
     """The events in one unbroken sound at RATE_HZ, which may come in blocks of any length."""
     stream = model.alarm.stream()
-    return events_from_votes(model.rule_words, (model.alarm.votes(stream.feed(block)) for block in blocks))
+    events = events_from_votes(model.rule_words, (model.alarm.votes(stream.feed(block)) for block in blocks))
+    return (event for event in events if with_faint or not event.is_faint)
 
 
 def events_from_votes(rule_words: Sequence[int], blocks: Iterable[np.ndarray]) -> Iterator[SoundEvent]:
@@ -36,7 +40,8 @@ def events_from_votes(rule_words: Sequence[int], blocks: Iterable[np.ndarray]) -
 
     def event() -> SoundEvent:
         began, lapsed, per_mille = describe_event(tracker, rule)
-        return SoundEvent((hops - began) * HOP / RATE_HZ, (hops - lapsed) * HOP / RATE_HZ, per_mille / 1000)
+        span_s = (hops - began) * HOP / RATE_HZ, (hops - lapsed) * HOP / RATE_HZ
+        return SoundEvent(*span_s, per_mille / 1000, is_faint=not tracker[CLEAR])
 
     for block in blocks:
         votes = np.ascontiguousarray(block, np.int32)

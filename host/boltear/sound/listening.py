@@ -1,15 +1,16 @@
 """Hear a recording as a node would, on each of its channels."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from boltear.errors import BoltearError
 from boltear.recordings import Recording
-from boltear.sound.bandwidth import cliff_hz, mean_power
+from boltear.sound.bandwidth import NARROW_HZ, cliff_hz, for_bandwidth, mean_power
 from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.frames import MIN_RATE_HZ
 from boltear.sound.model import SoundModel
@@ -17,7 +18,6 @@ from boltear_core.framing import FRAME, RATE_HZ
 
 _SILENT_PEAK = 1.5 / 32768
 _AHEAD_SAMPLES = 1 << 19
-_NARROWEST_HZ = 6500
 _LEANEST_BITS_PER_S = 28_000
 _LOSSY = ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".wma", ".amr"
 
@@ -26,6 +26,8 @@ _LOSSY = ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".wma", ".amr
 class Listening:
     events: tuple[SoundEvent, ...]
     warning: str | None  # why a rattle could have been missed
+    with_faint: tuple[SoundEvent, ...]  # all that could count towards an alarm
+    top_hz: float  # the sound has nothing above this
 
 
 def listen(
@@ -44,28 +46,34 @@ def listen(
         )
     power, silent = np.zeros(FRAME // 2 + 1), True
 
+    def unless_abandoned(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+        return takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks)
+
     def watched(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         nonlocal silent
         for block in blocks:
-            if abandoned and abandoned.is_set():
-                return
             silent = silent and np.abs(block).max(initial=0) <= _SILENT_PEAK
             power[:] += mean_power(block, 8)
             if overhear:
                 overhear(block)
             yield block
 
-    events = [
-        replace(event, channel=channel.channels[0])
-        for channel, blocks in zip(channels, streams, strict=True)
-        for event in find_events(model, _read_ahead(watched(blocks)))
-    ]
+    def events_of(model: SoundModel, sounds: Iterable[Iterator[np.ndarray]]) -> list[SoundEvent]:
+        return [
+            replace(event, channel=channel.channels[0])
+            for channel, blocks in zip(channels, sounds, strict=True)
+            for event in find_events(model, _read_ahead(unless_abandoned(blocks)), with_faint=True)
+        ]
+
+    events, top_hz = events_of(model, map(watched, streams)), cliff_hz(power)
+    if (keener := for_bandwidth(model, top_hz)) is not model:
+        events = events_of(keener, (channel.stream(RATE_HZ) for channel in channels))
     flaw = (
-        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, power)
+        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, top_hz)
     )
-    return Listening(
-        _joined(events) if len(channels) > 1 else tuple(events), flaw and f"{recording.name}: {flaw}"
-    )
+    clear = [event for event in events if not event.is_faint]
+    join = _joined if len(channels) > 1 else tuple[SoundEvent, ...]
+    return Listening(join(clear), flaw and f"{recording.name}: {flaw}", join(events), top_hz)
 
 
 def _read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -98,9 +106,9 @@ def _joined(events: list[SoundEvent]) -> tuple[SoundEvent, ...]:
     return tuple(joined)
 
 
-def _flaw(recording: Recording, power: np.ndarray) -> str | None:
+def _flaw(recording: Recording, top_hz: float) -> str | None:
     advice = "so rattles in it can be missed. Use the original recording, or record again as WAV."
-    if (top_hz := cliff_hz(power)) < _NARROWEST_HZ:
+    if top_hz < NARROW_HZ:
         return f"has nothing above {top_hz:g} Hz, {advice}"
     if recording.path.suffix.lower() in _LOSSY:
         bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds

@@ -60,6 +60,7 @@ class EventRule:
     lasting_shift: int = 0
     lasting_sustain: int = 0
     lasting_floor: int = 0
+    faint_onset: int = 0
 
 
 def similar_label(target: str) -> str:
@@ -87,7 +88,7 @@ class SoundModel:
         words = astuple(self.rule)
         if not self.rule.voters:
             return *words[:5], self.alarm.trees, *places
-        return *words[:6], *places, *words[6:], 0
+        return *words[:6], *places, *words[6:9], 0, self.rule.faint_onset
 
     @property
     def format(self) -> int:

@@ -40,6 +40,7 @@ class _File:
     label: str | None = None  # if all of it has one
     rattles: list[Span] = field(default_factory=list)
     events: Sequence[SoundEvent] = ()
+    with_faint: Sequence[SoundEvent] = ()
     alarms: Sequence[SoundAlarm] = ()
     called: str | None = None
     was_learnt: bool = False
@@ -49,12 +50,15 @@ class _File:
 
     @property
     def false_events(self) -> list[SoundEvent]:
-        return [event for event in self.events if not any(_meet(event, rattle) for rattle in self.rattles)]
+        return self._unmarked(self.events)
+
+    def _unmarked(self, events: Sequence[SoundEvent]) -> list[SoundEvent]:
+        return [event for event in events if not any(_meet(event, rattle) for rattle in self.rattles)]
 
     @property
     def false_alarms(self) -> list[SoundAlarm]:
-        """Those that a false event set off."""
-        false = self.false_events
+        """Those that a false event set off, even a faint one."""
+        false = self._unmarked(self.with_faint)
         return [
             each for each in self.alarms if any(e.start_s <= each.end_s <= e.end_s + _LATE_S for e in false)
         ]
@@ -80,8 +84,9 @@ def evaluate(model: Model, dataset: Dataset, progress: Progress) -> Report:
         heard = listen(sound, file.recording, overhear=others.hear if others else None)
         if heard.warning:
             progress.note(heard.warning)
+        file.with_faint = heard.with_faint
         file.events, file.called = heard.events, others.verdict(heard.events).label if others else None
-        file.alarms = find_alarms(sound, file.recording, heard.events)
+        file.alarms = find_alarms(sound, file.recording, heard)
         file.was_learnt = bool(learnt) and file_digest(file.recording.path) in learnt
 
     files = _files(dataset, sound.target)
@@ -128,7 +133,7 @@ def _report(target: str, files: Sequence[_File]) -> Report:
     sentences, counts = false_event_findings(len(false), sum(f.harmless_s for f in files) / 60, "other sound")
     alarms, needless = (sum(len(getattr(f, name)) for f in files) for name in ("alarms", "false_alarms"))
     sentences.append(
-        f"Through a node, with the default rule, these events would raise {alarms or 'no'} "
+        f"Through a node, with the default rule, this sound would raise {alarms or 'no'} "
         f"alarm{'s' * (alarms != 1)}" + (f", {needless} of them by false events." if alarms else ".")
     )
     counts |= {"alarms": alarms, "alarms_from_false_events": needless}

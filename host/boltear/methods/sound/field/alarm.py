@@ -16,15 +16,16 @@ from boltear.methods.sound.field.selection import DISMISSED, columns_of
 from boltear.sound.events import evidence
 from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel, similar_label
 
-VOTERS = 32
+VOTERS = 64
 BRIEF, LASTING = range(2)  # the kinds of evidence
 
-_STAGED_NODE_SHARE = 0.22
+_STAGED_NODE_SHARE = 0.3
 _VETOED_SHARE = 0.01  # of the rattles' frames
-_GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=24_000, focus=0.15)
+_GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=6000, focus=0.1)
 _WINDOW_FRAMES = 24
 _LASTING_SHIFT = 4  # 0.2 s. The cues are means already, and a longer one here only loses brief gusts
 _HOLD_FRAMES = 78  # bursts less than a second apart are one event
+_FAINT_SHARE = 0.75  # of the evidence that makes a clear event
 _FULL = np.array([_WINDOW_FRAMES * VOTERS, 256 * VOTERS])
 
 
@@ -77,6 +78,7 @@ def rule_at(brief: float | None, lasting: float | None) -> EventRule:
         lasting_shift=_LASTING_SHIFT,
         lasting_sustain=lasting_sustain,
         lasting_floor=lasting_onset * 5 // 8,
+        faint_onset=0 if lasting is None else int(lasting_onset * _FAINT_SHARE),
     )
 
 

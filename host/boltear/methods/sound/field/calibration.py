@@ -22,7 +22,7 @@ _LOWEST_IF_ASKED = 0.3
 # fooled more. These are the lowest thresholds, by hours learnt from, at which four hours of other sites'
 # sound gave a little under one false event an hour.
 _HOURS = 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.79, 0.73)}
+_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.66)}
 
 
 def calibrate(site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None) -> EventRule:

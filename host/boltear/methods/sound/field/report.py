@@ -81,7 +81,10 @@ def _deafness(model: SoundModel, scores: Scores) -> str | None:
     heard, count = scores.staged_heard
     if heard < _DEAF_BELOW_STAGED * count:
         return f"it hears {model.target} in only {heard} of the {count} recordings so labelled"
-    clear = mean(share for snr_db, share in scores.simulated.items() if snr_db >= _CLEAR_DB)
+    clear = min(
+        mean(share for snr_db, share in found.items() if snr_db >= _CLEAR_DB)
+        for found in (scores.simulated, scores.ringing)
+    )
     if clear < _DEAF_BELOW:
         return f"it finds only {clear:.0%} of clear simulated rattles"
     return None

@@ -24,7 +24,7 @@ from boltear.sound.model import SoundModel
 
 STAGE = "Listening for a bolt that is loose already"
 
-_CLEAR_SHARE = 0.67  # of the votes
+_CLEAR_SHARE = 0.62  # of the votes
 _PERSISTS_S = 5.0  # in one recording
 _BRIEF_S = 0.3  # is enough in a label that is mostly such recordings
 

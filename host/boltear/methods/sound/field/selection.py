@@ -36,8 +36,8 @@ DISMISSED = "match_dismissed_brief"
 _GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
 _MOST_ROWS = 120_000
 # MFCC and WPES describe a sound's colour, which changes with the microphone and the season, and their bands
-# take time. So one of them must add three times as much as a cue.
-_COLOUR_WEIGHT = 1 / 3
+# take time. So one of them must add six times as much as a cue.
+_COLOUR_WEIGHT = 1 / 6
 _LEVELS = 8  # of a candidate's values
 _MAX_FILTERBANK_BYTES = 3200  # about 0.25 ms on a Pico
 _MATCH_COST_BYTES = 2200  # a filterbank that takes as long as the match with a staged rattle

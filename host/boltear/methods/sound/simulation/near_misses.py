@@ -234,6 +234,15 @@ def _calls(rng: Generator) -> np.ndarray:
     return _buzz(rng, between(rng, 150, 3000) * (1 + glide)) * envelope
 
 
+def _echoing_calls(rng: Generator) -> np.ndarray:
+    """A bird or a beeper on one pitch, where each call's echo dies away as a body's ring does."""
+    within = _sawtooth(TIME_S * between(rng, 2, 14))
+    envelope = np.clip((rng.uniform(0.15, 0.7) - within) * between(rng, 5, 60), 0, 1)
+    pitch_hz = between(rng, 90, 900) * (1 + between(rng, 0.0003, 0.01) * wander(rng, 5))
+    gains = room(rng, 0.8) * spectrum(_casing(rng, 1, 0.001, 0.006)[0])
+    return filtered(_buzz(rng, pitch_hz) * envelope, gains)
+
+
 def _music(rng: Generator) -> np.ndarray:
     """Struck notes and chords, often with a beat."""
     key_hz, lines = between(rng, 150, 1200), np.zeros((4, RESPONSE_SAMPLES // 2 + 1), np.complex64)
@@ -265,5 +274,5 @@ def _crackle(rng: Generator) -> np.ndarray:
 _KINDS: tuple[Callable[[Generator], np.ndarray], ...] = (
     *(_insects, _fan, _drops, _rotor, _patter, _duct, _power_tool, _calls, _bell, _breaker),
     *(_echoing_drips, _buzzer, _idling),
-    *(_engine, _music, _crackle, _slow_strikes, _clockwork) * 2,
+    *(_engine, _music, _crackle, _slow_strikes, _clockwork, _echoing_calls) * 2,
 )

@@ -41,18 +41,15 @@ class _Family(NamedTuple):
     scraping_chance: float = 0
 
 
-_MEMBER = _Family(
-    0.32, (12, 200), (30, 250), (1, 3), (0.012, 0.25), (0.02, 0.5), 0.25
-)  # its modes stand clear
-_SHEET = _Family(0.41, (12, 200), (60, 800), (1, 6), (0.007, 0.12), (0.2, 4), 0.5, 0.6)  # or an assembly
+_MEMBER = _Family(0.28, (12, 200), (30, 250), (1, 3), (0.012, 0.25), (0.02, 0.5), 0.25)  # with clear modes
+_SHEET = _Family(0.3, (12, 200), (60, 800), (1, 6), (0.007, 0.12), (0.2, 4), 0.5, 0.6)  # or an assembly
+_DAMPED_SHEET = _Family(0.11, (15, 90), (100, 900), (2, 6), (0.006, 0.035), (0.3, 4), 0.8, 0.5)
+_SPINNING_WASHER = _Family(0.09, (80, 600), (120, 900), (2, 6), (0.015, 0.15), (0.05, 1), 0.4)
+_ROLLING_NUT = _Family(0.11, (100, 1000), (40, 300), (2, 6), (0.005, 0.05), (0.05, 1), 0.3)
 _FAMILIES = (
-    _MEMBER,
-    _SHEET,
-    _MEMBER._replace(share=0.04, rate_hz=(6, 15)),
-    _SHEET._replace(share=0.11, rate_hz=(6, 15)),
-    _Family(
-        0.12, (80, 600), (120, 900), (2, 6), (0.015, 0.15), (0.05, 1), 0.4
-    ),  # a washer that rolls or spins
+    *(_MEMBER, _SHEET, _DAMPED_SHEET, _SPINNING_WASHER, _ROLLING_NUT),
+    _MEMBER._replace(share=0.03, rate_hz=(6, 15)),
+    _SHEET._replace(share=0.08, rate_hz=(6, 15)),
 )
 
 
