@@ -13,6 +13,7 @@ with no rattle, and --steel with hammer taps.
 
 import argparse
 import resource
+import tempfile
 import time
 import zlib
 from collections import defaultdict
@@ -21,7 +22,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import av
 import numpy as np
+import soundfile
 import soxr
 from numpy.random import Generator
 
@@ -32,6 +35,7 @@ from boltear.parallel import in_parallel
 from boltear.progress import SILENT
 from boltear.recordings import Dataset, find_recordings
 from boltear.sound.events import SoundEvent, find_events
+from boltear.sound.listening import listen
 from boltear.sound.model import SoundModel
 from rattle_scenes import RATE_HZ, RealRattle, read_folder
 from shaken_steel import shaken, taps_of
@@ -40,6 +44,7 @@ LEAD_S, TAIL_S = 2, 2
 SCENES = 240  # for each figure
 
 Burst = Callable[[Generator], np.ndarray]
+Save = Callable[[np.ndarray, Path], Path]
 
 
 def loudest_three(rattle: RealRattle, _: Generator) -> np.ndarray:
@@ -51,12 +56,43 @@ def retuned_second(rattle: RealRattle, rng: Generator) -> np.ndarray:
     return soxr.resample(part, RATE_HZ * (1 + rng.choice([-1, 1]) * rng.uniform(0.01, 0.03)), RATE_HZ)
 
 
-def events_in(model: SoundModel, samples: np.ndarray) -> list[SoundEvent]:
-    return list(find_events(model, [samples]))
+def events_in(model: SoundModel, path: Path) -> Sequence[SoundEvent]:
+    """Those of `detect`."""
+    return listen(model, boltear.open_recording(path)).events
+
+
+def at_8_khz(scene: np.ndarray, path: Path) -> Path:
+    """And then saved at 44.1 kHz."""
+    soundfile.write(
+        path.with_suffix(".wav"), soxr.resample(soxr.resample(scene, RATE_HZ, 8000), 8000, 44_100), 44_100
+    )
+    return path.with_suffix(".wav")
+
+
+def at_24_kbits(scene: np.ndarray, path: Path) -> Path:
+    """As AAC, which training does not simulate."""
+    with av.open(path.with_suffix(".m4a"), "w") as file:
+        stream = file.add_stream("aac", rate=44_100, layout="mono", bit_rate=24_000)
+        frame = av.AudioFrame.from_ndarray(soxr.resample(scene, RATE_HZ, 44_100)[None], "flt", "mono")
+        frame.rate = 44_100
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path.with_suffix(".m4a")
+
+
+SPOILERS = {"8 kHz": at_8_khz, "24 kbit/s": at_24_kbits}
+
+
+def events_once_saved(model: SoundModel, save: Save, scene: np.ndarray) -> Sequence[SoundEvent]:
+    with tempfile.TemporaryDirectory() as folder:
+        return events_in(model, save(scene, Path(folder, "scene")))
 
 
 def found(
-    model: SoundModel, bursts: Sequence[Burst], noises: Sequence[np.ndarray], snr_db: float
+    model: SoundModel,
+    bursts: Sequence[Burst],
+    noises: Sequence[np.ndarray],
+    snr_db: float,
+    save: Save | None = None,
 ) -> np.ndarray:
     """For each of `bursts`, the share of its scenes in which an event overlaps it."""
 
@@ -66,7 +102,8 @@ def found(
         count = len(burst) + (LEAD_S + TAIL_S) * RATE_HZ
         scene = unit(np.resize(noise[rng.integers(max(len(noise) - count, 1)) :], count))
         scene[LEAD_S * RATE_HZ : -TAIL_S * RATE_HZ] += burst * 10 ** (snr_db / 20)
-        events = find_events(model, [at_peak(scene, rng.uniform(-24, -3))])
+        scene = at_peak(scene, rng.uniform(-24, -3))
+        events = events_once_saved(model, save, scene) if save else find_events(model, [scene])
         return any(e.start_s < LEAD_S + len(burst) / RATE_HZ and e.end_s > LEAD_S for e in events)
 
     hits = list(in_parallel(is_found, range(SCENES // len(bursts) * len(bursts))))
@@ -122,6 +159,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true")
     parser.add_argument("--ambience", type=Path)
     parser.add_argument("--steel", type=Path)
+    parser.add_argument("--lean", action="store_true", help="also score sound saved at low rates")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--keep", type=Path, help="a folder in which to keep the models, and to find them again"
@@ -149,18 +187,23 @@ def main() -> None:
         print(
             f"{name}: {len(model.alarm.forest.feature):,} nodes; {model.rule}\n  {model.alarm.features[-3:]}"
         )
-        events = in_parallel(partial(events_in, model), ambience.values())
+        events = in_parallel(partial(events_in, model), ambience)
         false = [
             f"{path.name} {e.start_s:.0f} s" for path, own in zip(ambience, events, strict=True) for e in own
         ]
         print(f"  {len(false)} false events in {hours:.2f} hours of ambience: {', '.join(false)}")
-        count = sum(map(len, in_parallel(partial(events_in, model), unheard.values())))
+        count = sum(map(len, in_parallel(partial(events_in, model), unheard)))
         print(f"  {count} in {sum(map(len, unheard.values())) / RATE_HZ / 60:.0f} minutes of unheard/")
         for length_s, snr_db in (3, 0), (3, 10), (1, 5):
             bursts = [partial(shaken, taps, length_s) for taps in steel]
             figures[f"{length_s} s of shaken steel at {snr_db} dB"].append(
                 found(model, bursts, noises, snr_db).mean()
             )
+        for how, save in SPOILERS.items() if given.lean else ():
+            bursts = [partial(shaken, taps, 3) for taps in steel]
+            figures[f"3 s of it at 10 dB, at {how}"].append(found(model, bursts, noises, 10, save).mean())
+            count = sum(map(len, in_parallel(partial(events_once_saved, model, save), noises)))
+            print(f"  {count} in that ambience at {how}")
         figures["a minute of it at 10 dB, covered"].append(covered(model, steel, noises))
         bursts = [partial(loudest_three, RealRattle(each)) for each in rattles.values()]
         for snr_db in 0, 10:

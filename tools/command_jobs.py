@@ -139,7 +139,7 @@ def _(bench: Bench) -> Job:
     model, scene = bench.model, bench.inputs.scene
     return Job(
         ["detect", model, scene, "--alarms"],
-        lambda: [boltear.alarms_in(model, found) for found in boltear.detect(model, scene)],
+        lambda: [boltear.alarms_in(found) for found in boltear.detect(model, scene)],
     )
 
 

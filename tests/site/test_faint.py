@@ -37,7 +37,7 @@ def test_faint_gusts_raise_an_alarm_with_a_clip_and_are_no_events(tmp_path, db):
         boltear.flash(faint_model(), node.port)
         visit = boltear.pull(node.port, db)
     (found,) = boltear.detect(faint_model(), tmp_path / "scene.wav")
-    (expected,), (alarm,) = boltear.alarms_in(faint_model(), found), visit.alerts
+    (expected,), (alarm,) = boltear.alarms_in(found), visit.alerts
     assert not found.events and not visit.events and not visit.status.summary.events
     assert expected.start_s == pytest.approx(30, abs=0.5)
     assert [alarm.details[key] for key in ("events", "level_dbfs")] == [5, expected.level_dbfs]

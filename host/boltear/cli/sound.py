@@ -79,7 +79,7 @@ def detect(
             if plot and (picture := boltear.save_plot(found, plot)):
                 say(f"Plot: {picture}")
             if alarms:
-                for alarm in boltear.alarms_in(loaded, found, rule):
+                for alarm in boltear.alarms_in(found, rule):
                     yield {"file": found.file, "label": found.label, **asdict(alarm)}
                 continue
             for event in found.events:

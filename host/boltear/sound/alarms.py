@@ -11,7 +11,6 @@ import numpy as np
 from boltear.findings.grouping import Grouping
 from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode
 from boltear.recordings import Recording
-from boltear.sound.bandwidth import for_bandwidth
 from boltear.sound.frames import as_float32
 from boltear.sound.lanes import per_thread, sign_sound
 from boltear.sound.listening import Listening
@@ -50,11 +49,9 @@ class HeardPart(NamedTuple):
     is_faint: bool = False
 
 
-def find_alarms(
-    model: SoundModel, recording: Recording, heard: Listening, rule: AlarmRule = DEFAULT_RULE
-) -> list[SoundAlarm]:
+def find_alarms(recording: Recording, heard: Listening, rule: AlarmRule = DEFAULT_RULE) -> list[SoundAlarm]:
     """The recording is read again only if what was `heard` in it could make an alarm."""
-    model, events = for_bandwidth(model, heard.top_hz), heard.with_faint
+    model, events = heard.model, heard.with_faint
     pooled = Episode(boot=0)
     if not any(pooled.hear(round(1000 * e.start_s), round(1000 * e.end_s), rule) for e in events):
         return []

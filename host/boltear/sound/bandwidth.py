@@ -1,16 +1,9 @@
-"""How much treble a sound really has, whatever its file's rate, and how to hear one that has little."""
-
-from dataclasses import replace
+"""How much treble a sound really has, whatever rate its file is stored at."""
 
 import numpy as np
 
-from boltear.sound.model import SoundModel
 from boltear_core.framing import FRAME, RATE_HZ
 
-NARROW_HZ = 6500
-
-# Without its treble, every sound gets fewer votes. These shares of the threshold give as many false events.
-_TOPS_HZ, _THRESHOLD_SHARES = (4000, 5512.5, NARROW_HZ), (0.78, 0.88, 1)
 _BINS_HZ = np.fft.rfftfreq(FRAME, 1 / RATE_HZ)
 # Half of each low rate, and where encoders cut at low bit rates.
 _EDGES_HZ = 3000, 3500, 4000, 4500, 5000, 5512.5, 6000, 6500, 7000, 8000
@@ -39,13 +32,3 @@ def cliff_hz(power: np.ndarray) -> float:
 
 def top_hz(sound: np.ndarray) -> float:
     return cliff_hz(mean_power(sound))
-
-
-def for_bandwidth(model: SoundModel, top_hz: float) -> SoundModel:
-    """The model itself, or one with lower thresholds for sound that has nothing above `top_hz`."""
-    if top_hz >= NARROW_HZ or not model.rule.voters:
-        return model
-    share = np.interp(top_hz, _TOPS_HZ, _THRESHOLD_SHARES)
-    names = "lasting_onset", "lasting_sustain", "lasting_floor", "faint_onset"
-    lowered = {name: int(share * getattr(model.rule, name)) for name in names}
-    return replace(model, rule=replace(model.rule, **lowered))

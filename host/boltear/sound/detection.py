@@ -72,12 +72,11 @@ def detect(
         )
 
 
-def alarms_in(model: ModelSource, found: Detections, rule: AlarmRule = DEFAULT_RULE) -> list["SoundAlarm"]:
-    """The alarms that a file, in which this model has detected, would raise through a node."""
+def alarms_in(found: Detections, rule: AlarmRule = DEFAULT_RULE) -> list["SoundAlarm"]:
+    """The alarms that a file's sound would raise through a node."""
     from boltear.sound.alarms import find_alarms
 
-    sound = SoundModel.from_model(load_model(model, "sound"))
-    return find_alarms(sound, found.recording, found._heard, rule) if found.recording and found._heard else []
+    return find_alarms(found.recording, found._heard, rule) if found.recording and found._heard else []
 
 
 def save_clips(found: Detections, folder: str | PathLike[str]) -> list[Path]:

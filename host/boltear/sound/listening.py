@@ -10,7 +10,7 @@ import numpy as np
 
 from boltear.errors import BoltearError
 from boltear.recordings import Recording
-from boltear.sound.bandwidth import NARROW_HZ, cliff_hz, for_bandwidth, mean_power
+from boltear.sound.bandwidth import cliff_hz, mean_power
 from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.frames import MIN_RATE_HZ
 from boltear.sound.model import SoundModel
@@ -18,6 +18,7 @@ from boltear_core.framing import FRAME, RATE_HZ
 
 _SILENT_PEAK = 1.5 / 32768
 _AHEAD_SAMPLES = 1 << 19
+_NARROWEST_HZ = 6500
 _LEANEST_BITS_PER_S = 28_000
 _LOSSY = ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".wma", ".amr"
 
@@ -27,7 +28,7 @@ class Listening:
     events: tuple[SoundEvent, ...]
     warning: str | None  # why a rattle could have been missed
     with_faint: tuple[SoundEvent, ...]  # all that could count towards an alarm
-    top_hz: float  # the sound has nothing above this
+    model: SoundModel  # as it heard them
 
 
 def listen(
@@ -65,15 +66,16 @@ def listen(
             for event in find_events(model, _read_ahead(unless_abandoned(blocks)), with_faint=True)
         ]
 
-    events, top_hz = events_of(model, map(watched, streams)), cliff_hz(power)
-    if (keener := for_bandwidth(model, top_hz)) is not model:
-        events = events_of(keener, (channel.stream(RATE_HZ) for channel in channels))
+    events = events_of(model, map(watched, streams))
     flaw = (
-        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, top_hz)
+        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, power)
     )
+    if flaw and model.lean and not silent:
+        model = model.lean
+        events = events_of(model, (channel.stream(RATE_HZ) for channel in channels))
     clear = [event for event in events if not event.is_faint]
     join = _joined if len(channels) > 1 else tuple[SoundEvent, ...]
-    return Listening(join(clear), flaw and f"{recording.name}: {flaw}", join(events), top_hz)
+    return Listening(join(clear), flaw and f"{recording.name}: {flaw}", join(events), model)
 
 
 def _read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -106,9 +108,9 @@ def _joined(events: list[SoundEvent]) -> tuple[SoundEvent, ...]:
     return tuple(joined)
 
 
-def _flaw(recording: Recording, top_hz: float) -> str | None:
+def _flaw(recording: Recording, power: np.ndarray) -> str | None:
     advice = "so rattles in it can be missed. Use the original recording, or record again as WAV."
-    if top_hz < NARROW_HZ:
+    if (top_hz := cliff_hz(power)) < _NARROWEST_HZ:
         return f"has nothing above {top_hz:g} Hz, {advice}"
     if recording.path.suffix.lower() in _LOSSY:
         bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds

@@ -1,6 +1,6 @@
 """What a sound model holds, and how it is kept in the model file."""
 
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property
 from math import log
 from typing import Any, Self
@@ -75,6 +75,7 @@ class SoundModel:
     rule: EventRule
     naming: FrameForest | None = None  # tells the other sounds apart for `classify`, if `alarm` does not
     channel: str | None = None  # the one that it was trained on, if the user chose one
+    lean: "SoundModel | None" = None  # hears a file with a low sample rate or bit rate in its place
 
     @property
     def target_index(self) -> int:
@@ -111,8 +112,13 @@ class SoundModel:
         rule = dict(list(asdict(self.rule).items())[: None if self.rule.voters else 5])
         settings = {**notes, "target": self.target, "rule": rule}
         settings |= {"channel": self.channel} if self.channel else {}
+        settings |= {"lean_rule": asdict(self.lean.rule)} if self.lean else {}
         arrays: dict[str, np.ndarray] = {}
-        for name, part in ("alarm", self.alarm), ("naming", self.naming):
+        for name, part in (
+            ("alarm", self.alarm),
+            ("naming", self.naming),
+            ("lean", self.lean and self.lean.alarm),
+        ):
             if part:
                 settings[name] = {
                     "labels": list(part.labels),
@@ -126,17 +132,29 @@ class SoundModel:
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        with validating(model):
-            rule = EventRule(**{name: int(value) for name, value in model.settings["rule"].items()})
-            naming = _stored_forest(model, "naming") if "naming" in model.settings else None
-            alarm, channel = _stored_forest(model, "alarm"), model.settings.get("channel")
-            sound = cls(alarm, model.settings["target"], rule, naming, channel and str(channel))
-            if sound.target not in alarm.labels or sound.target not in model.labels:
+        settings = model.settings
+
+        def stored(forest: str, rule: str) -> Any:
+            sound = cls(_stored_forest(model, forest), settings["target"], _stored_rule(settings[rule]))
+            if sound.target not in sound.alarm.labels or sound.target not in model.labels:
                 raise ValueError("its target is not among its labels")
-            in_range = all(0 <= word <= NEVER for word in astuple(rule)) and rule.lasting_shift < 12
-            if not in_range or not 0 < rule.window_frames <= MAX_WINDOW:
-                raise ValueError("its event rule cannot be run")
-        return sound
+            return sound
+
+        with validating(model):
+            return replace(
+                stored("alarm", "rule"),
+                naming=_stored_forest(model, "naming") if "naming" in settings else None,
+                channel=str(settings["channel"]) if settings.get("channel") else None,
+                lean=stored("lean", "lean_rule") if "lean" in settings else None,
+            )
+
+
+def _stored_rule(stored: dict[str, Any]) -> EventRule:
+    rule = EventRule(**{name: int(value) for name, value in stored.items()})
+    in_range = all(0 <= word <= NEVER for word in astuple(rule)) and rule.lasting_shift < 12
+    if not in_range or not 0 < rule.window_frames <= MAX_WINDOW:
+        raise ValueError("its event rule cannot be run")
+    return rule
 
 
 def _stored_forest(model: Model, name: str) -> FrameForest:

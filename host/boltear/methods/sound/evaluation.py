@@ -86,7 +86,7 @@ def evaluate(model: Model, dataset: Dataset, progress: Progress) -> Report:
             progress.note(heard.warning)
         file.with_faint = heard.with_faint
         file.events, file.called = heard.events, others.verdict(heard.events).label if others else None
-        file.alarms = find_alarms(sound, file.recording, heard)
+        file.alarms = find_alarms(file.recording, heard)
         file.was_learnt = bool(learnt) and file_digest(file.recording.path) in learnt
 
     files = _files(dataset, sound.target)

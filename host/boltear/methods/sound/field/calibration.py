@@ -23,9 +23,12 @@ _LOWEST_IF_ASKED = 0.3
 # sound gave a little under one false event an hour.
 _HOURS = 0.25, 2.4
 _LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.66)}
+_LEAN_MARGIN = 0.06  # for the forest that has heard fewer scenes, and less in each
 
 
-def calibrate(site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None) -> EventRule:
+def calibrate(
+    site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None, *, is_lean: bool = False
+) -> EventRule:
     """`site` holds the evidence in each harmless sound. With `per_hour`, it alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
 
@@ -42,9 +45,10 @@ def calibrate(site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | N
         lowest = np.interp(np.log(hours), np.log(_HOURS), _LOWEST[kind])
         return max(_passed(np.array(list(worst.values())), allowed), float(lowest))
 
+    margin = _LEAN_MARGIN * is_lean
     if staged:
-        return rule_at(threshold(BRIEF, _BRIEF_PART), threshold(LASTING, 1 - _BRIEF_PART))
-    return rule_at(None, threshold(LASTING, 1))
+        return rule_at(threshold(BRIEF, _BRIEF_PART) + margin, threshold(LASTING, 1 - _BRIEF_PART) + margin)
+    return rule_at(None, threshold(LASTING, 1) + margin)
 
 
 def _peaks(evidence: np.ndarray) -> np.ndarray:

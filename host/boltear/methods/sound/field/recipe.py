@@ -28,6 +28,7 @@ from boltear.sound.model import SoundModel
 SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1500, 7200
 _MOST_NODES = 2900  # so that a Pico has room for clips too
 _SCREENING_SHARE = 0.2  # further scenes, with no recorded sound in them
+_LEAN_SHARE = 0.3  # and those for the forest that hears files without their treble
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     ]
     heights = [mean_heights(each, (seed, k)) for k, each in enumerate(sources)]
     harmless = dismissed_patterns(dismissed, _sounds([p for own in site_folds for p in own]), [seed])
-    folds = []
+    folds, lean_scenes = [], []
     for k, own in enumerate(site_folds):
         # A fold is matched against the other folds' staged rattles. So the trees lean on their resonances
         # only as far as those carry over to a group that they have not heard.
@@ -73,6 +74,8 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         heard = rows.hear_pieces(own, pattern, progress, stage) if pattern else {p: site[p] for p in own}
         kinds = rows.alarm_kinds(sources[k], count // parts.FOLDS)
         scenes = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage)
+        kinds = rows.alarm_kinds(sources[k], int(count * _LEAN_SHARE) // parts.FOLDS)
+        lean_scenes += rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, is_lean=True)
         folds.append(_Fold(sources[k], pattern, heard, scenes))
 
     everything = [each for fold in folds for each in fold.heard]
@@ -81,9 +84,10 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     features = select_features(mixed, questions, board, seed, progress, with_dismissed=bool(harmless))
     without = [[each for other in folds if other is not fold for each in other.heard] for fold in folds]
     jobs = [
-        (own, target, features, min(board.max_nodes, _MOST_NODES), seed) for own in (everything, *without)
+        (own, target, features, min(board.max_nodes, _MOST_NODES), seed)
+        for own in (everything, lean_scenes, *without)
     ]
-    model, *unheard = run_jobs(
+    model, lean, *unheard = run_jobs(
         fit_alarm, jobs, scheduler=options.scheduler, progress=progress, stage="Growing the forest"
     )
 
@@ -97,8 +101,9 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         return replace(bare, alarm=replace(bare.alarm, pattern=used), rule=rule)
 
     learnt = {piece: heard for fold in folds for piece, heard in fold.site.items()}
-    model = finished(model, joined(pattern_of(heights), harmless))
-    model = replace(model, naming=fit_other_sounds(learnt, seed))
+    model, lean = (finished(each, joined(pattern_of(heights), harmless)) for each in (model, lean))
+    lean = replace(lean, rule=calibrate(evidence, bool(staged), options.false_alarms_per_hour, is_lean=True))
+    model = replace(model, naming=fit_other_sounds(learnt, seed), lean=lean)
     by_fold = [(finished(each, fold.pattern), fold.sources) for each, fold in pairs if fold.sources.staged]
     scores = held_out.score(model, test, staged, by_fold, count, (seed, parts.FOLDS + 1), progress)
     sections = [compare_on([fold.heard for fold in folds], options, progress)] if options.compare else []

@@ -121,15 +121,20 @@ def hear_scenes(
     seed: Sequence[int],
     progress: Progress,
     stage: str,
+    *,
+    is_lean: bool = False,
 ) -> list[Heard]:
-    jobs = [(tables, sources, batch, seed) for batch in _batches(list(enumerate(kinds)))]
+    jobs = [(tables, sources, batch, seed, is_lean) for batch in _batches(list(enumerate(kinds)))]
     return list(chain.from_iterable(run_jobs(_hear_scenes, jobs, progress=progress, stage=stage)))
 
 
 def _hear_scenes(
-    tables: Tables, sources: Sources, kinds: Sequence[tuple[int, Kind]], seed: Sequence[int]
+    tables: Tables, sources: Sources, kinds: Sequence[tuple[int, Kind]], seed: Sequence[int], is_lean: bool
 ) -> list[Heard]:
-    made = [training_scene(kind, sources, np.random.default_rng((*seed, number))) for number, kind in kinds]
+    made = [
+        training_scene(kind, sources, np.random.default_rng((*seed, number)), is_lean)
+        for number, kind in kinds
+    ]
     frames = frames_of_each(tables, [np.tile(scene.sound, 1 + scene.lasting) for scene in made])
     return [
         _heard(own, _classes(kind, scene), first=scene.lasting * _SCENE_FRAMES)

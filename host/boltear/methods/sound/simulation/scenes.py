@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from boltear.methods.sound.simulation.lean import lean
 from boltear.methods.sound.simulation.near_misses import near_miss, open_air
 from boltear.methods.sound.simulation.rattles import rattle
 from boltear.methods.sound.simulation.signals import (
@@ -38,11 +39,13 @@ class Scene:
 Kind = Callable[[Sources, Generator], Scene]
 
 
-def training_scene(kind: Kind, sources: Sources, rng: Generator) -> Scene:
+def training_scene(kind: Kind, sources: Sources, rng: Generator, is_lean: bool = False) -> Scene:
     """As some microphone might record it: at any gain, perhaps near a wall, perhaps without its treble."""
     scene = kind(sources, rng)
     sound = filtered(scene.sound, comb(rng)) if rng.random() < 0.25 else scene.sound
-    if rng.random() < 0.06:
+    if is_lean:
+        sound = lean(sound, rng)
+    elif rng.random() < 0.06:
         sound = filtered(sound, rng.uniform(3800, 8000) > BINS_HZ)
     return replace(scene, sound=at_peak(sound, rng.uniform(-30, 0)))
 
