@@ -14,16 +14,16 @@ from boltear.methods.sound.field.alarm import BRIEF, LASTING, rule_at
 from boltear.methods.sound.field.rows import ROW_S
 from boltear.sound.model import EventRule
 
-_AIM_PER_HOUR = 0.6  # under the one an hour that is promised, since a rate from a few hours is rough
+_AIM_PER_HOUR = 0.9  # of the folds' forests. The finished one has heard half as much again, and errs less
 _BRIEF_PART = 0.3  # of the false events, with staged rattles
 _APART_S = 3
 _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
-# fooled more. These are the lowest thresholds, by hours learnt from, at which four hours of other sites'
+# fooled more. These are the lowest thresholds, by hours learnt from, at which five hours of other sites'
 # sound gave a little under one false event an hour.
 _HOURS = 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.66)}
-_LEAN_MARGIN = 0.06  # for the forest that has heard fewer scenes, and less in each
+_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.675)}
+_LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
 
 
 def calibrate(

@@ -60,6 +60,7 @@ def select_features(
 
     A candidate adds what it tells of the answer among rows on which
     a forest of the set so far votes alike. So a near copy of a chosen feature, however strong, adds nothing.
+    A chosen cue's other mean is not offered: it steadies the votes on scenes, but not on real sound.
     `heard` are scenes only: in them, no colour of the site's own recordings can give the answer away.
     """
     chosen = [*CORE, DISMISSED] if with_dismissed else list(CORE)
@@ -77,7 +78,12 @@ def select_features(
         votes = Forest.from_sklearn(mined_trees(known, is_wanted, _GROWTH, seed), integer=True).votes(
             known, 2
         )
-        others = [name for name in offered if name not in chosen and _fits([*chosen, name], board)]
+        measures = {name.removesuffix("_brief") for name in chosen}
+        others = [
+            name
+            for name in offered
+            if name.removesuffix("_brief") not in measures and _fits([*chosen, name], board)
+        ]
         worth = [_information(rows[:, column], votes[:, 1], is_wanted) for column in columns_of(others)]
         weights = [1 if name in CUE_FEATURES else _COLOUR_WEIGHT for name in others]
         chosen.append(others[int(np.argmax(np.multiply(worth, weights)))])
