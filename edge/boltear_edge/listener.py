@@ -155,6 +155,8 @@ class Listener:
         if change == STARTED:
             self.began = self._moment(burst_hops - self.detector.event()[0])
             self._credited_hops, self._part_ms, self._offered_clip = 0, self.began[0], False
+        else:
+            self.parts.turn_clear()
         if self.detector.tracker[CLEAR]:
             self.onset = self.began
             self._summary.events += 1
@@ -172,7 +174,8 @@ class Listener:
     def _end_segment(self, burst_hops: int, may_clip: bool) -> None:
         parts, clips = self.parts, self.clips
         if back := parts.other_sound_hops():
-            self._log.add(records.PARTS, self._part_record(burst_hops - back))
+            if parts.is_kept(self.detector.tracker):
+                self._log.add(records.PARTS, self._part_record(burst_hops - back))
             self._part_ms = self._moment(burst_hops - back)[0]
         parts.add_segment(back)
         strength = parts.segment[STRENGTH]

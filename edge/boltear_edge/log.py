@@ -29,6 +29,7 @@ _CHECKPOINT_FILE = "checkpoint"
 # The sequence numbers that the open summary and event will take, and the last boot that ended on purpose.
 _CHECKPOINT = (4, 4, 4)
 _ENOSPC = 28
+_FORMER = 3  # models that are remembered
 
 
 class Log:
@@ -103,10 +104,16 @@ class Log:
         models, ring = self._head["models"], self.rings[EVENTS]
         if models and models[-1][1:] == [digest, label]:
             return
+        if models:  # a faint event's part has no event to name its model
+            self._head["former"] = self.former_models()[1 - _FORMER :] + [[self.boot - 1] + models[-1][1:]]
         stops = [model[0] for model in models[1:]] + [ring.end]
         kept = [model for model, stop in zip(models, stops) if stop > max(model[0], ring.first)]
         self._head["models"] = kept + [[ring.end, digest, label]]
         self.with_room(self._storage.write_json, _HEAD_FILE, self._head)
+
+    def former_models(self) -> "list[list[Any]]":
+        """The last boot, digest and label of each, oldest first."""
+        return self._head.get("former", [])
 
     def read(self, stream: str, cursor: int, most_bytes: int) -> "tuple[dict[str, Any], bytes]":
         """A page of written records. Its events are all one model's."""

@@ -98,6 +98,7 @@ class Service:
             "free_bytes": self._board.free_bytes(),
             "clips": (len(node.log.clips.names()), node.log.clips.written),
             "takes_clips": bool(node.log.clips.ring),
+            "former": node.log.former_models(),
             "unsaved_events": node.log.rings[records.EVENTS].count_pending(),
         }
         for stream, ring in node.log.rings.items():

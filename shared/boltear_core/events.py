@@ -39,23 +39,28 @@ PEAK = const(3)  # its highest score, or lasting mean on that scale
 SCORE = const(4)
 LASTING = const(5)  # the votes for the target or its like, as a running mean in Q8
 CLEAR = const(6)  # 0 while the event is faint
-_BUILDING = const(7)  # frames since that mean began to rise
-_DUE = const(8)  # a clear event has ended a faint one, and starts with the next frame
-_CURSOR = const(9)
-_RECENT = const(10)  # a ring of the last MAX_WINDOW frames' votes
-TRACKER_WORDS = const(74)
+TRAILING = const(7)  # not 0 if it goes on from a clear event, or from a faint one that was cut
+_TRAIL = const(8)  # frames left in which an event would do so
+_BUILDING = const(9)  # frames since the lasting mean began to rise
+_DUE = const(10)  # a clear event has ended a faint one, and starts with the next frame
+_CURSOR = const(11)
+_RECENT = const(12)  # a ring of the last MAX_WINDOW frames' votes
+TRACKER_WORDS = const(76)
 
 STARTED = const(1)
 ENDED = const(2)
 CLEARED = const(3)
 _LONGEST = const(1 << 28)  # 40 days; then the next event takes over, and BEGAN stays a small integer
-_LONGEST_FAINT = const(4688)  # a minute. Nobody hears of a faint event until it has ended
+# Nobody hears of a faint event until it has ended. So it is cut after 12 s, and then once a minute.
+_LONGEST_FAINT = const(938)
+_LONGEST_TRAILING = const(4688)
 _SOON = const(390)  # 5 s
 
 
 def whole_rule(words: "tuple[int, ...]") -> "tuple[int, ...]":
-    """A rule of format 1 ends before LASTING_SHIFT, and means these."""
-    return words if len(words) > SHARED else words + (7, words[LASTING_ONSET], words[TREES] << 4, 1, 0)
+    """A rule of format 1 ends before LASTING_SHIFT, and means these. Any rule may leave FAINT_ONSET out."""
+    whole = words if len(words) > SHARED else words + (7, words[LASTING_ONSET], words[TREES] << 4, 1)
+    return (whole + (0,))[: FAINT_ONSET + 1]
 
 
 @micropython.viper
@@ -104,15 +109,20 @@ def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
         else:
             if peak > tracker[PEAK]:
                 tracker[PEAK] = peak
-            longest = _LONGEST if tracker[CLEAR] else _LONGEST_FAINT
+            longest = _LONGEST_TRAILING if tracker[TRAILING] else _LONGEST_FAINT
+            if tracker[CLEAR]:
+                longest = _LONGEST
             if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < longest:
                 return 0
         tracker[ACTIVE] = 0
         tracker[_BUILDING] = 0
+        tracker[_TRAIL] = rule[HOLD] if tracker[CLEAR] or tracker[LAPSED] < rule[HOLD] else 0
         if tracker[CLEAR]:
             tracker[LASTING] = 0  # the next event needs evidence of its own
         return ENDED
 
+    if tracker[_TRAIL]:
+        tracker[_TRAIL] -= 1
     if not (clear or (rule[FAINT_ONSET] and lasting >= rule[FAINT_ONSET])):
         return 0
     back = tracker[_BUILDING]
@@ -122,6 +132,7 @@ def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
             back -= 1
     tracker[ACTIVE] = 1
     tracker[CLEAR] = clear
+    tracker[TRAILING] = tracker[_TRAIL]
     tracker[_DUE] = 0
     tracker[BEGAN] = back + 2  # a frame is two hops long
     tracker[LAPSED] = 0

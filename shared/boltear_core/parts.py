@@ -7,7 +7,7 @@ A faint event is kept only if it has resonances, and either lasts or sounds like
 rings alike in every gust, and most other faint sounds never return.
 """
 
-from boltear_core.events import CLEAR
+from boltear_core.events import CLEAR, TRAILING
 from boltear_core.features import Tables, zeros
 from boltear_core.signature import (
     AGE,
@@ -35,6 +35,7 @@ _MOST_LIKENESS = 30
 _CLEAR_PATTERN = 80
 _LEAST_SEGMENTS = 3
 
+_MEMORY, _FAINT_MEMORY = 15, 1  # sixteenths of a part's sums that stay, with each new segment
 _REMEMBERED = 6  # events
 _AGAIN_LIKENESS = 35
 _LASTING_SEGMENTS = 4
@@ -57,6 +58,7 @@ class Parts:
         self._signature: Any = zeros(SIGNATURE_WORDS)
         self._remembered: Any = [zeros(SIGN_WORDS) for _ in range(_REMEMBERED)]  # the newest comes last
         self._is_kept = False
+        self._memory = _MEMORY
 
     def signature(self) -> "Any":
         """Of the open part, so far."""
@@ -77,17 +79,23 @@ class Parts:
     def add_segment(self, starts_part: int) -> None:
         """And then this."""
         self.segments = 1 if starts_part else self.segments + 1
-        move_sums(self._whole, self.recent, 15 if self.segments > 1 else 0)
-        self.background[AGE] = 1
+        move_sums(self._whole, self.recent, self._memory if self.segments > 1 else 0)
+        self.background[AGE], self._memory = 1, _MEMORY
+        if starts_part:
+            self._is_kept = False
+
+    def turn_clear(self) -> None:
+        """What was heard while the event was faint may be another sound, and must not outweigh this one."""
+        self._memory = _FAINT_MEMORY
 
     def is_kept(self, tracker: "Any") -> bool:
-        """Whether the open event is worth logging. Once it is, it stays so."""
+        """Whether the open part is worth logging. Once it is, it stays so."""
         if tracker[CLEAR] or self._is_kept:
             return True
         signature = self.signature()
         if signature[PATTERN] >= LEAST_PATTERN:
             self._is_kept = self.segments >= _LASTING_SEGMENTS
-            for earlier in self._remembered:
+            for earlier in () if tracker[TRAILING] else self._remembered:  # a gust's tail is no new gust
                 self._is_kept |= likeness(earlier, signature) >= _AGAIN_LIKENESS
         return self._is_kept
 

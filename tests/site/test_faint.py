@@ -1,14 +1,18 @@
 """Rattles that are too faint to be events, from the sound to the alarm."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 import soundfile
 
 import boltear
-from boltear.sound.alarms import heard_parts
-from boltear.sound.model import SoundModel
+from boltear.methods.sound.field.alarm import VOTERS, rule_at
+from boltear.sound.alarms import group_parts, heard_parts
+from boltear.sound.events import find_events
+from boltear.sound.model import FrameForest, SoundModel
 from site_rig import place_of, ringing, scene_of
-from tiny_sound import RATE_HZ, faint_model, scene
+from tiny_sound import RATE_HZ, faint_model, scene, tiny_model
 
 
 def gusts(*bodies):
@@ -30,18 +34,64 @@ def test_a_sound_that_keeps_coming_does_not_make_the_node_forget_another():
     assert kept_s(gusts(1, *[2] * 8, 1))[-1] == 38
 
 
+def scripted(*spans):
+    """A model whose votes are each span's (start_s, end_s, share), whatever the sound."""
+    model = SoundModel.from_model(faint_model())
+
+    class Scripted(FrameForest):
+        def votes(self, frames):
+            times_s, votes = (
+                np.arange(len(frames.features)) * 0.0128,
+                np.zeros((len(frames.features), 3), int),
+            )
+            for start_s, end_s, share in spans:
+                votes[(times_s >= start_s) & (times_s < end_s), 1] = VOTERS * share
+            return votes
+
+    return SoundModel(
+        Scripted(**asdict(model.alarm) | {"forest": model.alarm.forest}), "rattle", rule_at(None, 0.7)
+    )
+
+
+def test_a_gusts_faint_tail_is_no_second_event():
+    model, sound = scripted((3, 4, 0.9), (4, 7, 0.58)), scene_of(9, (3, ringing(1, 4)))
+    assert [event.is_faint for event in find_events(model, [sound], with_faint=True)] == [False, True]
+    assert len(list(heard_parts(model, [sound]))) == 1
+
+
+def test_another_faint_sound_just_before_each_gust_does_not_split_its_finding():
+    starts_s = range(10, 60, 10)
+    model = scripted(*(span for t in starts_s for span in [(t - 3, t + 0.3, 0.58), (t + 0.3, t + 1.1, 0.9)]))
+    sound = scene_of(
+        55, *(s for t in starts_s for s in [(t - 3, ringing(t, 3, rms=0.02)), (t, ringing(1, 0.8))])
+    )
+    alarms, findings = group_parts(heard_parts(model, [sound]))
+    assert len(alarms) == 1 and len(set(findings)) == 1
+
+
+def test_faint_hiss_is_not_kept_for_the_ringing_that_follows_it():
+    sound = scene(20, [(2, 14)]) + scene_of(20, (14, ringing(1, 3)))
+    assert all(any(part.signs) for part in heard_parts(SoundModel.from_model(faint_model()), [sound]))
+
+
 def test_faint_gusts_raise_an_alarm_with_a_clip_and_are_no_events(tmp_path, db):
     sound = gusts(1, 2, 1, 1, 3, 1, 1, 1)
     soundfile.write(tmp_path / "scene.wav", sound, RATE_HZ, "PCM_16")
     with boltear.Emulator(tmp_path / "scene.wav", fast=True) as node:
         boltear.flash(faint_model(), node.port)
+        boltear.pull(node.port, tmp_path / "other.db")
+        boltear.flash(tiny_model("squeak"), node.port)
         visit = boltear.pull(node.port, db)
     (found,) = boltear.detect(faint_model(), tmp_path / "scene.wav")
     (expected,), (alarm,) = boltear.alarms_in(found), visit.alerts
-    assert not found.events and not visit.events and not visit.status.summary.events
+    assert not found.events and not visit.events
     assert expected.start_s == pytest.approx(30, abs=0.5)
-    assert [alarm.details[key] for key in ("events", "level_dbfs")] == [5, expected.level_dbfs]
-    assert "only faint rattle" in visit.sentences()[0]
+    assert [alarm.details[key] for key in ("events", "label", "level_dbfs")] == [
+        5,
+        "rattle",
+        expected.level_dbfs,
+    ]
+    assert "only faint" in visit.sentences()[0]
 
     (finding,) = boltear.stored_findings(db)
     assert (finding.events, finding.alarms, finding.model) == (5, 1, faint_model().digest)
@@ -54,6 +104,7 @@ def test_a_report_does_not_call_faint_rattling_calm(tmp_path, db):
     with boltear.Emulator(tmp_path / "scene.wav", fast=True) as node:
         boltear.flash(faint_model(), node.port)
         boltear.pull(node.port, db)
-    assert boltear.history_report(db).verdict[0].startswith("Only faint rattling")
+    for only in boltear.Filter(), boltear.Filter.of(label="rattle", finding=1):
+        assert boltear.history_report(db, only).verdict[0].startswith("Only faint rattling")
     boltear.mark(1, "harmless", db)
     assert boltear.history_report(db).verdict[0].startswith("No rattle heard")

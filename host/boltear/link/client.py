@@ -95,6 +95,7 @@ class Node:
             read_part(None, part) if part else None,
             tuple(fields.get("clips", (0, 0))),
             fields.get("takes_clips", False),
+            tuple(map(tuple, fields.get("former", ()))),
         )
 
     def read(self, stream: Stream, cursor: int = 0) -> Iterator[Page]:

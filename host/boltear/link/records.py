@@ -186,6 +186,7 @@ class Status:
     part: Part | None = None  # of the event that is going on
     clips: tuple[int, int] = (0, 0)  # how many it holds, and has written in this boot
     takes_clips: bool = False
+    former_models: tuple[tuple[int, str, str], ...] = ()  # each one's last boot, digest and label, in order
 
 
 @dataclass(frozen=True)

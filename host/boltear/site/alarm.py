@@ -66,8 +66,9 @@ def _ended(store: Store, arrivals: Arrivals, status: Status, calendar: Calendar)
         if not parts.has_part(store, arrivals.log, *span):
             yield _Heard(*span, event.label, event.model, event.confidence, event.when)
     for part in parts.new_parts(store, arrivals.log):
-        # Its event may still be going on, and is then the present model's.
-        label, model, when = who.label or "", who.model or "", None
+        # It may have no event, as it is faint or its event still goes on.
+        former = (each for last_boot, *each in status.former_models if part.boot <= last_boot)
+        (model, label), when = next(former, (who.model or "", who.label or "")), None
         place = bisect_right(spans, (part.boot, part.start_ms), key=lambda span: span[:2]) - 1
         if place >= 0 and spans[place][0] == part.boot:
             event = arrivals.events[place]

@@ -7,9 +7,8 @@ from itertools import groupby
 
 from boltear.site.standing import Standing
 from boltear.site.store import Store
-from boltear.site.store.events import Filter, Heard, labels_heard, tally_events
+from boltear.site.store.events import Filter, Heard, has_parts, labels_heard, tally_events
 from boltear.site.store.nodes import KnownNode
-from boltear.site.store.parts import has_parts_in
 from boltear.site.store.retirements import retired_ids
 from boltear.site.store.summaries import began_utc, listening_in, summaries_span
 from boltear.site.store.tallies import Alarms, tally_troubles
@@ -29,7 +28,7 @@ class NodeTotals:
     unlisted_s: float  # rattling in or near the period that no stored event accounts for
     alarms: int
     troubles: int  # faults, silences and losses of records
-    is_faint: bool = False  # it has no event, but has heard a faint rattle that lasted or came again
+    is_faint: bool = False  # all of its rattling was in faint events
 
     @property
     def period_s(self) -> float:
@@ -99,8 +98,7 @@ def find_totals(
                 _unlisted_s(store, node, only, target_s, own.seconds),
                 alarm_counts[node.id],
                 troubles.get(node.id, 0),
-                not (own.events or only.labels or only.findings)
-                and has_parts_in(store, node.id, (only.since_utc, only.until_utc), dismissed),
+                own.seconds <= own.dismissed_s and has_parts(store, only, dismissed, node.id),
             )
         )
     return totals

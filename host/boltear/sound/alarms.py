@@ -16,7 +16,7 @@ from boltear.sound.lanes import per_thread, sign_sound
 from boltear.sound.listening import Listening
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, CLEAR, ENDED, STARTED, TRACKER_WORDS, whole_rule
+from boltear_core.events import ACTIVE, CLEAR, CLEARED, ENDED, STARTED, TRACKER_WORDS, whole_rule
 from boltear_core.features import new_buffers, zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.parts import Parts, signs_of
@@ -101,15 +101,15 @@ def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Hea
     def end_segment(ends_event: bool) -> Iterator[HeardPart]:
         nonlocal start_hop
         if back := parts.other_sound_hops():
-            yield part(hops - back)
+            if parts.is_kept(tracker):
+                yield part(hops - back)
             start_hop = hops - back
         parts.add_segment(back)
+        is_kept = parts.is_kept(tracker)  # a node asks after each segment, and a yes stands
         if ends_event:
-            if parts.is_kept(tracker):
+            if is_kept:
                 yield part(hops - describe_event(tracker, rule)[1])
             parts.end_event()
-        else:
-            parts.is_kept(tracker)  # a node asks now, to take a clip
 
     for block in blocks:
         votes = np.ascontiguousarray(alarm.votes(stream.feed(block)), np.int32)
@@ -120,6 +120,8 @@ def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Hea
             hops, votes, pending = hops + taken, votes[taken:], pending[taken * HOP :]
             if change == STARTED:
                 start_hop = hops - describe_event(tracker, rule)[0]
+            elif change == CLEARED:
+                parts.turn_clear()
             if due or change == ENDED:
                 yield from end_segment(not due)
     if tracker[ACTIVE]:

@@ -1,6 +1,7 @@
 """Hear a recording as a node would, on each of its channels."""
 
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -74,8 +75,10 @@ def listen(
         model = model.lean
         events = events_of(model, (channel.stream(RATE_HZ) for channel in channels))
     clear = [event for event in events if not event.is_faint]
-    join = _joined if len(channels) > 1 else tuple[SoundEvent, ...]
-    return Listening(join(clear), flaw and f"{recording.name}: {flaw}", join(events), model)
+    if len(channels) > 1:
+        clear = _joined(clear)
+        events = _with_faint(clear, _joined([event for event in events if event.is_faint]))
+    return Listening(tuple(clear), flaw and f"{recording.name}: {flaw}", tuple(events), model)
 
 
 def _read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -97,7 +100,7 @@ def _read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     yield sound
 
 
-def _joined(events: list[SoundEvent]) -> tuple[SoundEvent, ...]:
+def _joined(events: list[SoundEvent]) -> list[SoundEvent]:
     joined: list[SoundEvent] = []
     for event in sorted(events, key=lambda event: event.start_s):
         if joined and event.start_s < joined[-1].end_s:
@@ -105,7 +108,17 @@ def _joined(events: list[SoundEvent]) -> tuple[SoundEvent, ...]:
             clearer = max(last, event, key=lambda each: each.confidence)
             event = replace(clearer, start_s=last.start_s, end_s=max(last.end_s, event.end_s))
         joined.append(event)
-    return tuple(joined)
+    return joined
+
+
+def _with_faint(clear: list[SoundEvent], faint: list[SoundEvent]) -> list[SoundEvent]:
+    """In order. A faint event gives way to a clear one that another channel heard meanwhile."""
+    starts_s = [event.start_s for event in clear]
+    places = (bisect_left(starts_s, event.end_s) for event in faint)
+    apart = [
+        e for e, after in zip(faint, places, strict=True) if not after or clear[after - 1].end_s <= e.start_s
+    ]
+    return sorted(clear + apart, key=lambda event: event.start_s)
 
 
 def _flaw(recording: Recording, power: np.ndarray) -> str | None:

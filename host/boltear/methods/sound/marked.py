@@ -26,7 +26,7 @@ def clips_of(findings: Sequence[MarkedFinding], target: str) -> list[Clip]:
 
 def clips_heard(model: SoundModel, finding: MarkedFinding) -> int:
     """Each is played twice over, since a clip holds none of the sound that led up to it."""
-    return sum(any(find_events(model, [np.tile(clip, 2)])) for clip in finding.clips)
+    return sum(any(find_events(model, [np.tile(clip, 2)], with_faint=True)) for clip in finding.clips)
 
 
 def with_comparison(report: Report, model: SoundModel, findings: Sequence[MarkedFinding]) -> Report:

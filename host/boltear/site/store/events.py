@@ -196,6 +196,18 @@ def tally_events(
     return heard
 
 
+def has_parts(store: Store, only: Filter, dismissed: Collection[int], node_id: str) -> bool:
+    """Of findings that are not `dismissed`. Where those have no event, the parts are of faint ones."""
+    wanted = ", ".join(str(present_id(store, key)) for key in only.findings)
+    query = f"""SELECT 1 FROM parts CROSS JOIN findings ON findings.id = finding
+        WHERE {_of_nodes(store, [node_id])} AND latest_utc >= ? AND earliest_utc < ?
+        AND +finding NOT IN ({", ".join(map(str, dismissed))})"""
+    query += f" AND finding IN ({wanted})" * bool(wanted) + f" AND label IN ({_marks(only.labels)})" * bool(
+        only.labels
+    )
+    return bool(store.execute(query, (only.since_utc, only.until_utc, *only.labels)).fetchone())
+
+
 def labels_heard(store: Store, node_id: str) -> set[str]:
     rows = store.execute(f"SELECT DISTINCT label FROM events WHERE {_of_nodes(store, [node_id])}")
     return {label for (label,) in rows}

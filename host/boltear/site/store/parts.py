@@ -1,7 +1,5 @@
 """The parts of events, which carry the signatures. A faint event is logged only as its part."""
 
-from collections.abc import Collection
-
 from boltear.link import Identity, Part
 from boltear.site.store.database import Store
 from boltear.site.times import When
@@ -64,12 +62,3 @@ def loudest_node(store: Store, finding: int) -> str | None:
         WHERE finding = ? AND level_dbfs IS NOT NULL ORDER BY level_dbfs - gain_db DESC LIMIT 1"""
     row = store.execute(query, (finding,)).fetchone()
     return row and row[0]
-
-
-def has_parts_in(
-    store: Store, node_id: str, period_utc: tuple[float, float], dismissed: Collection[int]
-) -> bool:
-    """Where a node has no event, these are the parts of faint ones."""
-    query = f"""SELECT 1 FROM logs CROSS JOIN parts ON log = logs.id WHERE node = ? AND latest_utc >= ?
-        AND earliest_utc < ? AND finding NOT IN ({", ".join(map(str, dismissed))})"""
-    return bool(store.execute(query, (node_id, *period_utc)).fetchone())
