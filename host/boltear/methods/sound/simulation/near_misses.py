@@ -197,16 +197,6 @@ def _buzzer(rng: Generator) -> np.ndarray:
     return filtered(sound, spectrum(_casing(rng, 1, 0.001, 0.012)[0]) * muffling(between(rng, 500, 6000)))
 
 
-def _stepper(rng: Generator) -> np.ndarray:
-    """A motor that hunts for its place, in short runs that each start at another point of its turn."""
-    runs = np.searchsorted(np.cumsum(rng.gamma(3, between(rng, 0.008, 0.05), 600)), TIME_S)
-    cycles = between(rng, 60, 600) * TIME_S + rng.random(runs[-1] + 1)[runs]
-    envelope = np.convolve(runs % 2 + between(rng, 0.02, 0.3), np.hanning(between(rng, 10, 200) // 1), "same")
-    whine = np.exp(-_sawtooth(cycles) * between(rng, 3, 50)) * (1 + between(rng, 0.05, 1) * noise(rng))
-    gains = spectrum(_casing(rng, 1, 0.001, 0.012)[0]) * muffling(between(rng, 500, 6000))
-    return filtered(unit(whine) * envelope.astype(np.float32), gains)
-
-
 def _idling(rng: Generator) -> np.ndarray:
     """An engine slow enough for each firing to be heard, in a block that hardly rings."""
     rate_hz = between(rng, 8, 70)
@@ -283,6 +273,6 @@ def _crackle(rng: Generator) -> np.ndarray:
 
 _KINDS: tuple[Callable[[Generator], np.ndarray], ...] = (
     *(_insects, _fan, _drops, _rotor, _patter, _duct, _power_tool, _calls, _bell, _breaker),
-    *(_echoing_drips, _buzzer, _stepper, _idling),
+    *(_echoing_drips, _buzzer, _idling),
     *(_engine, _music, _crackle, _slow_strikes, _clockwork, _echoing_calls) * 2,
 )
