@@ -24,7 +24,7 @@ from rigs import Pico
 from rigs.models import filling_budget, grown_forest
 from rigs.node import flashed_files, listened
 from site_rig import place_of, ringing, scene_of
-from tiny_sound import RATE_HZ, scene, tiny_cue_model, tiny_model
+from tiny_sound import RATE_HZ, faint_model, scene, tiny_cue_model, tiny_model
 
 pytestmark = pytest.mark.system
 
@@ -71,6 +71,19 @@ def test_two_sounds_give_two_alarms_with_their_own_clips(tmp_path):
     for path, start_s in zip(save_stored_clips(tmp_path, db), (2.2, 4.6), strict=True):
         at_s, snr_db = place_of(soundfile.read(path)[0][-RATE_HZ * 5 // 4 :], sound)
         assert start_s - 0.7 < at_s < start_s + 0.1 and snr_db > 15
+
+
+def test_a_faint_sound_that_comes_again_raises_an_alarm_with_a_clip(tmp_path):
+    gusts = (2.2, ringing(1, 0.7)), (4.2, ringing(2, 0.7)), (6.2, ringing(1, 0.7))
+    sound, db = scene_of(9, *gusts), tmp_path / "site.db"
+    with Pico(flashed_files(faint_model()), words=to_words(sound) >> 2) as pico:
+        with connect(pico.port, timeout_s=120) as node:
+            listened(node, 7.8)
+        visit = pull(pico.port, db, rule=AlarmRule(events=1))
+        assert status_of(pico.port).summary.dropped_s == 0
+    assert not visit.events and len(visit.alerts) == 1
+    (path,) = save_stored_clips(tmp_path, db)
+    assert 5.5 < place_of(soundfile.read(path)[0][-RATE_HZ * 5 // 4 :], sound)[0] < 6.3
 
 
 def test_wrong_pins_fail_the_test_boot_and_the_node_listens_on():

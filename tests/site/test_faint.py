@@ -9,7 +9,8 @@ import soundfile
 import boltear
 from boltear.methods.sound.field.alarm import VOTERS, rule_at
 from boltear.sound.alarms import group_parts, heard_parts
-from boltear.sound.events import find_events
+from boltear.sound.events import SoundEvent, find_events
+from boltear.sound.listening import _with_faint
 from boltear.sound.model import FrameForest, SoundModel
 from site_rig import place_of, ringing, scene_of
 from tiny_sound import RATE_HZ, faint_model, scene, tiny_model
@@ -67,6 +68,12 @@ def test_another_faint_sound_just_before_each_gust_does_not_split_its_finding():
     )
     alarms, findings = group_parts(heard_parts(model, [sound]))
     assert len(alarms) == 1 and len(set(findings)) == 1
+
+
+def test_faint_sound_on_another_channel_bridges_no_clear_events():
+    clear = [SoundEvent(start_s, start_s + 1, 0.9) for start_s in (2, 4, 6)]
+    faint = [SoundEvent(*span_s, 0.6, is_faint=True) for span_s in [(0, 1), (1.5, 8), (9, 10)]]
+    assert _with_faint(clear, faint) == [faint[0], *clear, faint[2]]
 
 
 def test_faint_hiss_is_not_kept_for_the_ringing_that_follows_it():

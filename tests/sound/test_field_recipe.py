@@ -132,7 +132,15 @@ def test_a_model_that_is_told_to_ignore_rattles_is_deaf_and_a_failure(tmp_path, 
     for member in range(60):
         loose = sounds.scaled(simulated(np.random.default_rng(member), 0, SECONDS), -26)
         save(tmp_path / f"data/{member}.wav", np.tile(weather(SECONDS, member) + loose, 2))
-    arguments = ["train", tmp_path / "data", "-o", tmp_path / "model", "--trust-labels"]
+    arguments = [
+        "train",
+        tmp_path / "data",
+        "-o",
+        tmp_path / "model",
+        "--trust-labels",
+        "--false-alarms-per-hour",
+        0,
+    ]
     with pytest.raises(boltear.BoltearError, match="will refuse it"):
         app(list(map(str, arguments)), standalone_mode=False)
     assert "Do not deploy" in capsys.readouterr().err
