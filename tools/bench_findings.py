@@ -58,7 +58,7 @@ def score_ambience(model: SoundModel, recordings: Sequence[np.ndarray]) -> None:
     apart = sum(len(group_parts(parts_of(model, sound))[0]) for sound in recordings)
     parts, minutes = parts_of(model, np.concatenate(recordings)), sum(map(len, recordings)) / RATE_HZ / 60
     print(f"{minutes:.0f} minutes of ambience: {apart} alarms file by file,", end="")
-    print(f" and {len(group_parts(parts)[0])} from {len(parts)} events when joined")
+    print(f" and {len(group_parts(parts)[0])} from {len(parts)} events, faint ones too, when joined")
 
 
 def score_alarms(model: SoundModel, sources: list[Source], noises: list[np.ndarray], rng: Rng) -> None:

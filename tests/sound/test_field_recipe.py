@@ -14,7 +14,7 @@ from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field import parts, recipe
 from boltear.methods.sound.field.calibration import calibrate
 from boltear.methods.sound.field.rows import ROW_S
-from boltear.methods.sound.simulation.rattles import rattle as simulated
+from boltear.methods.sound.simulation.rattles import ringing_rattle
 from boltear.methods.sound.simulation.signals import SECONDS
 from boltear.sound.events import find_events
 from boltear.sound.model import NEVER, SoundModel
@@ -130,17 +130,9 @@ def test_a_site_that_rattles_throughout_is_refused(tmp_path):
 def test_a_model_that_is_told_to_ignore_rattles_is_deaf_and_a_failure(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(recipe, "MOST_SCENES", 240)
     for member in range(60):
-        loose = sounds.scaled(simulated(np.random.default_rng(member), 0, SECONDS), -26)
+        loose = sounds.scaled(ringing_rattle(np.random.default_rng(member), 0, SECONDS), -26)
         save(tmp_path / f"data/{member}.wav", np.tile(weather(SECONDS, member) + loose, 2))
-    arguments = [
-        "train",
-        tmp_path / "data",
-        "-o",
-        tmp_path / "model",
-        "--trust-labels",
-        "--false-alarms-per-hour",
-        0,
-    ]
+    arguments = ["train", tmp_path / "data", "-o", tmp_path / "model", "--trust-labels"]
     with pytest.raises(boltear.BoltearError, match="will refuse it"):
         app(list(map(str, arguments)), standalone_mode=False)
     assert "Do not deploy" in capsys.readouterr().err
