@@ -41,9 +41,7 @@ class Listener:
         self.detector = Detector(model, board.shift)
         self.health = Health(summary)
         self.began: tuple[int, int] | None = None  # the open event's uptime_ms and hop
-        self.onset: tuple[int, int] | None = (
-            None  # the same, once it is clear. Only its part is logged if not
-        )
+        self.onset: tuple[int, int] | None = None  # the same, unless it is faint
         self.parts = Parts(self.detector._tables)
         self._part_ms = 0  # when the open event's open part began
         self._offered_clip = False  # of that event

@@ -76,4 +76,5 @@ class Recorder:
                 break
         if not self._board.sound_ended:
             self._lost_ms += self._microphone.overflow_ms(self._uptime.advance(), samples // HOP)
-        return self._lost_ms, bytes(self._block)[: 2 * samples]
+        block = bytes(self._block)
+        return self._lost_ms, block if 2 * samples == len(block) else block[: 2 * samples]

@@ -18,8 +18,10 @@ FAST_BAUD = 921_600  # of a UART that carries a recording
 
 def encode(mark: bytes, number: int, fields: str, data: "bytes | bytearray" = b"") -> bytes:
     """One line. `fields` is a JSON object on one line; a reply has its request's `number`."""
-    body = struct.pack("<I", number) + fields.encode() + b"\n" + data
-    return mark + VERSION + b2a_base64(struct.pack("<I", crc32(body)) + body)
+    head = struct.pack("<I", number) + fields.encode() + b"\n"
+    # A Pico has few large blocks free, so no more than two copies of `data` are alive at once.
+    line = b2a_base64(struct.pack("<I", crc32(data, crc32(head))) + head + data)
+    return mark + VERSION + line
 
 
 def decode(frame: bytes) -> "tuple[int, dict[str, Any], bytes] | None":

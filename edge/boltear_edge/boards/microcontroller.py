@@ -112,7 +112,7 @@ class Microcontroller(Board):
         machine.reset()
 
     def forget_unused_kernels(self, tables: "Any") -> None:
-        cues = () if tables.order else ("cues", "impacts", "resonances")
+        cues = () if tables.order else ("cues", "impacts", "resonances", "response", "ringing")
         for name in cues + (() if tables.modes else ("context",)):
             module = sys.modules.pop("boltear_core." + name)
             for holder in boltear_core, features:

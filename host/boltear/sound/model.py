@@ -114,11 +114,8 @@ class SoundModel:
         settings |= {"channel": self.channel} if self.channel else {}
         settings |= {"lean_rule": asdict(self.lean.rule)} if self.lean else {}
         arrays: dict[str, np.ndarray] = {}
-        for name, part in (
-            ("alarm", self.alarm),
-            ("naming", self.naming),
-            ("lean", self.lean and self.lean.alarm),
-        ):
+        forests = {"alarm": self.alarm, "naming": self.naming, "lean": self.lean and self.lean.alarm}
+        for name, part in forests.items():
             if part:
                 settings[name] = {
                     "labels": list(part.labels),
