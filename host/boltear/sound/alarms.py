@@ -16,7 +16,7 @@ from boltear.sound.lanes import per_thread, sign_sound
 from boltear.sound.listening import Listening
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, CLEAR, CLEARED, ENDED, STARTED, TRACKER_WORDS, whole_rule
+from boltear_core.events import ACTIVE, CLEARED, ENDED, STARTED, TRACKER_WORDS, whole_rule
 from boltear_core.features import new_buffers, zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.parts import Parts, signs_of
@@ -46,7 +46,6 @@ class HeardPart(NamedTuple):
     confidence: float
     level_dbfs: float | None
     signs: bytes
-    is_faint: bool = False
 
 
 def find_alarms(recording: Recording, heard: Listening, rule: AlarmRule = DEFAULT_RULE) -> list[SoundAlarm]:
@@ -94,9 +93,7 @@ def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[Hea
         signature = parts.signature()
         span_ms = round(start_hop * _HOP_MS), round(max(start_hop, end_hop) * _HOP_MS)
         confidence = describe_event(tracker, rule)[2] / 1000
-        return HeardPart(
-            *span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature), not tracker[CLEAR]
-        )
+        return HeardPart(*span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature))
 
     def end_segment(ends_event: bool) -> Iterator[HeardPart]:
         nonlocal start_hop

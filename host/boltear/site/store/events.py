@@ -202,9 +202,10 @@ def has_parts(store: Store, only: Filter, dismissed: Collection[int], node_id: s
     query = f"""SELECT 1 FROM parts CROSS JOIN findings ON findings.id = finding
         WHERE {_of_nodes(store, [node_id])} AND latest_utc >= ? AND earliest_utc < ?
         AND +finding NOT IN ({", ".join(map(str, dismissed))})"""
-    query += f" AND finding IN ({wanted})" * bool(wanted) + f" AND label IN ({_marks(only.labels)})" * bool(
-        only.labels
-    )
+    if wanted:
+        query += f" AND finding IN ({wanted})"
+    if only.labels:
+        query += f" AND label IN ({_marks(only.labels)})"
     return bool(store.execute(query, (only.since_utc, only.until_utc, *only.labels)).fetchone())
 
 
