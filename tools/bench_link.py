@@ -40,7 +40,7 @@ def prepare_node(state: Path, events: int) -> None:
         hop, hops = hop + rng.randrange(400, 60_000), rng.randrange(20, 400)
         span, per_mille = (log.boot, round(12.8 * hop), round(12.8 * hops)), rng.randrange(500, 1000)
         log.add(records.EVENTS, records.pack(records.EVENT, (*span, hop, hops, per_mille, 0)))
-        part = *span, per_mille, rng.randrange(4000, 8000), signs(rng.randrange(5), index)
+        part = *span, 0, per_mille, rng.randrange(4000, 8000), signs(rng.randrange(5), index)
         log.add(records.PARTS, records.pack(records.PART, part))
         if log.is_crowded():
             log.write()

@@ -35,7 +35,7 @@ def save_ms(events):
         log.add("parts", blank["parts"])
         log.add("events", blank["events"])
     start = time.ticks_us()
-    log.save(blank["summaries"], blank["events"] + blank["parts"])
+    log.save(blank["summaries"], blank["events"], blank["parts"])
     return time.ticks_diff(time.ticks_us(), start) / 1000
 
 def clip_ms(number):

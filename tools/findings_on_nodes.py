@@ -28,7 +28,7 @@ _SEARCH = 30 * RATE_HZ  # either side of where a node's clock puts a clip
 
 
 def parts_of(model: SoundModel, scene: np.ndarray) -> list[HeardPart]:
-    return list(heard_parts(model, np.array_split(scene, len(scene) // 200_000 + 1)))
+    return heard_parts(model, np.array_split(scene, len(scene) // 200_000 + 1))
 
 
 def alarmed(db: Path) -> list[int]:

@@ -94,7 +94,8 @@ def _write_past(
         events,
     )
     store.executemany(
-        "INSERT INTO parts VALUES (?1, 0, ?2, ?3, 0.9, -40.5, 0, ?4, 'settled', ?5, 'digest', ?6, ?6)", parts
+        "INSERT INTO parts VALUES (?1, 0, ?2, ?3, 0.9, -40.5, 0, ?4, 'settled', ?5, 'digest', ?6, ?6, 0)",
+        parts,
     )
     store.executemany(
         """INSERT INTO summaries VALUES (?1, 0, 3600000 * ?2, 3600000 * (?2 + 1), 3598.5, 0, 1.5, 0, 0, ?3, 1,

@@ -42,9 +42,10 @@ class Listener:
         self.health = Health(summary)
         self.began: tuple[int, int] | None = None  # the open event's uptime_ms and hop
         self.onset: tuple[int, int] | None = None  # the same, unless it is faint
-        self.parts = Parts(self.detector._tables)
+        self.parts = Parts(self.detector._tables, self.detector.tracker)
         self._part_ms = 0  # when the open event's open part began
         self._offered_clip = False  # of that event
+        self._burst_hops = 0  # heard since the last burst's end, while `parts` follows a change
         self._paused = 0, -_CARRY_HOPS  # the uptime_ms and hop at which the microphone last stopped
         self.clips = log.clips
         self._board, self._microphone, self._uptime = board, microphone, uptime
@@ -59,7 +60,7 @@ class Listener:
         # numba loads a kernel at its first call, which would lose sound later.
         count_hop(self.health.counts, buffers.meter, buffers.gate)
         self.sign_hop()
-        self.parts.warm_up(self.detector.tracker)
+        self.parts.warm_up()
 
     def listen(self) -> None:
         """Hear a burst of hops from the running microphone, and account for the time that it took."""
@@ -78,12 +79,10 @@ class Listener:
             count_hop(self.health.counts, self._meter, self._gate)
             self.code_hop()
             segment_ends = self.sign_hop()
-            if change == ENDED:
-                self._end_event(hops, False)
-            elif change:
-                self._open_event(hops, change)
+            if change:
+                self._follow(hops, change, False)
             if segment_ends:
-                self._end_segment(hops, True)
+                self._follow(hops, 0, False)
         self._account(hops)
 
     def _account(self, hops: int) -> None:
@@ -134,61 +133,59 @@ class Listener:
     def interrupt(self, cut_short: bool = True) -> None:
         """The sound breaks off. An open event ends here, and its votes do not start another."""
         if self.began:
-            self._end_event(0, cut_short)
+            self._follow(0, ENDED, cut_short)
         tracker = self.detector.tracker
         for index in range(len(tracker)):
             tracker[index] = 0
 
     def open_event(self, cut_short: bool) -> bytes:
-        """The records of the event and its part so far, or nothing. The summary is brought up to date."""
-        if not self.onset:
-            return b""
-        return self._event_record(self.onset, 0, cut_short) + self._part_record(-self.detector.event()[1])
+        """The record of a clear event so far, or nothing. The summary is brought up to date."""
+        return self._event_record(self.onset, 0, cut_short) if self.onset else b""
+
+    def open_part(self) -> bytes:
+        """Likewise that of its part, or of a faint one that is worth keeping."""
+        return self._part_record(-self.detector.event()[1]) if self.parts.is_kept else b""
 
     def sound(self) -> "str | None":
         votes = list(self.detector.votes)
         return self.model.LABELS[votes.index(max(votes))] if self.detector.gate_open else None
 
-    def _open_event(self, burst_hops: int, change: int) -> None:
+    def begin_part(self, back: int) -> None:
+        self._part_ms = self._moment(self._burst_hops - back)[0]
+
+    def keep_segment(self, is_last: bool) -> None:
+        parts, clips = self.parts, self.clips
+        strength = parts.segment[STRENGTH]
+        if strength and clips.ring and not (is_last and self._offered_clip):
+            self._offered_clip = True
+            signature = parts.signature()
+            if sound := clips.wants(signature, strength, self._uptime.seconds):
+                moment = self._log.boot, self._part_ms, self._moment(self._burst_hops)[0]
+                clips.take(sound, signature, strength, moment)
+                self._log.unsaved = True
+
+    def keep_part(self, back: int) -> None:
+        self._log.add(records.PARTS, self._part_record(self._burst_hops - back))
+
+    def _follow(self, burst_hops: int, change: int, cut_short: bool) -> None:
+        self._burst_hops = burst_hops
+        self.parts.follow(change, self)
         if change == STARTED:
             self.began = self._moment(burst_hops - self.detector.event()[0])
-            self._credited_hops, self._part_ms, self._offered_clip = 0, self.began[0], False
-        else:
-            self.parts.turn_clear()
-        if self.detector.tracker[CLEAR]:
+            self._credited_hops, self._offered_clip = 0, False
+        if change == ENDED:
+            if self.onset:
+                self._log.add(records.EVENTS, self._event_record(self.onset, burst_hops, cut_short))
+            self.onset = self.began = None
+        elif change and self.detector.tracker[CLEAR]:
             self.onset = self.began
             self._summary.events += 1
             self._log.unsaved = True
 
-    def _end_event(self, burst_hops: int, cut_short: bool) -> None:
-        onset, self.onset, self.began = self.onset, None, None
-        self._end_segment(burst_hops, not self._offered_clip)
-        if self.parts.is_kept(self.detector.tracker):
-            self._log.add(records.PARTS, self._part_record(burst_hops - self.detector.event()[1]))
-        if onset:
-            self._log.add(records.EVENTS, self._event_record(onset, burst_hops, cut_short))
-        self.parts.end_event()
-
-    def _end_segment(self, burst_hops: int, may_clip: bool) -> None:
-        parts, clips = self.parts, self.clips
-        if back := parts.other_sound_hops():
-            if parts.is_kept(self.detector.tracker):
-                self._log.add(records.PARTS, self._part_record(burst_hops - back))
-            self._part_ms = self._moment(burst_hops - back)[0]
-        parts.add_segment(back)
-        strength = parts.segment[STRENGTH]
-        if parts.is_kept(self.detector.tracker) and may_clip and strength and clips.ring:
-            self._offered_clip = True
-            signature = parts.signature()
-            if sound := clips.wants(signature, strength, self._uptime.seconds):
-                moment = self._log.boot, self._part_ms, self._moment(burst_hops)[0]
-                clips.take(sound, signature, strength, moment)
-                self._log.unsaved = True
-
     def _part_record(self, end_hops: int) -> bytes:
-        signature = self.parts.signature()
+        signature, detector = self.parts.signature(), self.detector
         span = self._log.boot, self._part_ms, self._moment(end_hops)[0] - self._part_ms
-        heard = self.detector.event()[2], signature[LOUDNESS], signs_of(signature)
+        heard = 1 - detector.tracker[CLEAR], detector.event()[2], signature[LOUDNESS], signs_of(signature)
         return records.pack(records.PART, span + heard)
 
     def _event_record(self, onset: "tuple[int, int]", burst_hops: int, cut_short: bool) -> bytes:

@@ -1,4 +1,4 @@
-"""The node's durable log: four streams, clips, and a checkpoint of the event and summary that are open."""
+"""The node's durable log: four streams, clips, and a checkpoint of the records that are open."""
 
 import os
 from binascii import hexlify
@@ -71,15 +71,17 @@ class Log:
         for stream in PARTS, EVENTS, SUMMARIES, NOTES:  # so that no event is ever without its parts
             self.with_room(self.rings[stream].write)
 
-    def save(self, summary: bytes, event: bytes, closing: bool = False) -> None:
+    def save(self, summary: bytes, event: bytes, part: bytes, closing: bool = False) -> None:
         """Write the streams, then the checkpoint. A cut between the two leaves the old one out of date.
 
-        `event` is the open one's record and then its open part's, or nothing. A clip comes last, once
-        the part that it belongs to is safe.
+        `event` and `part` are the open ones' records, or nothing. A clip comes last, once the part that
+        it belongs to is safe.
         """
         self.write()
         head = self.rings[SUMMARIES].end, self.rings[EVENTS].end, self.boot if closing else 0
-        checkpoint = records.pack(_CHECKPOINT, head) + summary + event
+        checkpoint = (
+            records.pack(_CHECKPOINT, head) + summary + (event or bytes(self.rings[EVENTS].size)) + part
+        )
         self.with_room(self._storage.overwrite, _CHECKPOINT_FILE, checkpoint)
         self.clips.write()
 
@@ -146,9 +148,15 @@ class Log:
             # If its place is taken, it was logged in full, or an earlier boot has recovered it.
             if seq == ring.end and records.is_whole(record):
                 ring.add(record)
-                if stream == EVENTS and records.is_whole(data[offset:]):
-                    self.rings[PARTS].add(data[offset:])  # a host keeps the longest, if it comes twice
+        ring, part = self.rings[PARTS], data[offset:]
+        last = ring.read(max(ring.end - 1, 0), ring.end)
+        if records.is_whole(part) and not (records.is_whole(last) and _start_of(last) >= _start_of(part)):
+            ring.add(part)
         self.write()
+
+
+def _start_of(part: bytes) -> "list[int]":
+    return records.unpack(records.PART[:2], part)
 
 
 def _new_head(storage: "Storage") -> "dict[str, Any]":

@@ -86,7 +86,7 @@ class Node:
         if listener and self.state() == "listening":
             listener.check_health()
         unsaved_s = self._second - self._saved_s
-        wanted = log.unsaved or (listener and listener.onset)
+        wanted = log.unsaved or (listener and listener.parts.is_kept)
         urgent = (log.is_crowded() or log.clips.taken) and not summary.faults & 1 << records.STORAGE
         if summary.is_due():
             if listener:
@@ -143,9 +143,10 @@ class Node:
         if self.board.writes_stop_microphone:
             self.stop_microphone()
         self._saved_s, self._put_off = self.uptime.seconds, False
-        event = self.listener.open_event(True) if self.listener else b""
+        listener = self.listener
+        event, part = (listener.open_event(True), listener.open_part()) if listener else (b"", b"")
         try:
-            self.log.save(self.summary.record(), event, closing)
+            self.log.save(self.summary.record(), event, part, closing)
             self.summary.clear_fault(records.STORAGE)
         except OSError as error:
             self._fail_to_write(error)

@@ -103,7 +103,7 @@ class Service:
         }
         for stream, ring in node.log.rings.items():
             fields[stream] = ring.first, ring.end
-        event = listener.open_event(False) if listener else b""
+        event = listener.open_event(False) + listener.open_part() if listener and listener.onset else b""
         return fields, node.summary.record() + event
 
     def _on_anchor(self, request: "Fields", data: bytes) -> "Reply":
@@ -117,7 +117,8 @@ class Service:
         node = self._node
         ahead = self._board.runs_ahead and node.state() == "listening"
         listener = node.listener
-        node.log.unsaved |= bool(listener and listener.onset)  # its checkpoint is as old as the last write
+        # An open event's checkpoint is as old as the last write.
+        node.log.unsaved |= bool(listener and listener.parts.is_kept)
         for _ in range(2):  # a write that finds the flash full makes room for the next
             if node.log.unsaved and not ahead:
                 node.save()

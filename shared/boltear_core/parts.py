@@ -7,7 +7,7 @@ A faint event is kept only if it has resonances, and either lasts or sounds like
 rings alike in every gust, and most other faint sounds never return.
 """
 
-from boltear_core.events import CLEAR, TRAILING
+from boltear_core.events import BEGAN, CLEAR, CLEARED, ENDED, LAPSED, STARTED, TRAILING
 from boltear_core.features import Tables, zeros
 from boltear_core.signature import (
     AGE,
@@ -28,7 +28,15 @@ from boltear_core.signature import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Protocol
+
+    class Keeper(Protocol):
+        """Whoever dates and records the parts. `back` counts hops before the end of the newest one."""
+
+        def begin_part(self, back: int) -> None: ...
+        def keep_segment(self, is_last: bool) -> None: ...
+        def keep_part(self, back: int) -> None: ...
+
 
 # Another sound has clear resonances of its own, and is not just the fading end of the part before it.
 _MOST_LIKENESS = 30
@@ -47,18 +55,43 @@ _LEAD_HOPS, _CUES_LEAD_HOPS = 14, 56
 class Parts:
     """Give `background` and `recent` to the kernels in `signature`. Nothing here allocates."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, tracker: "Any") -> None:
         self.has_every_spectrum = bool(tables.modes or tables.order)  # even when the gate is shut
         self.background: Any = zeros(BACKGROUND_WORDS)
         self.background[LEAD] = _CUES_LEAD_HOPS if tables.order else _LEAD_HOPS
         self.recent: Any = zeros(SUMS_WORDS)
         self.segment: Any = zeros(SIGNATURE_WORDS)  # the newest one's signature
         self.segments = 0  # in the open part
+        self.is_kept = False  # the open part is worth logging. Once it is, it stays so
+        self._tracker = tracker
         self._whole: Any = zeros(SUMS_WORDS)
         self._signature: Any = zeros(SIGNATURE_WORDS)
         self._remembered: Any = [zeros(SIGN_WORDS) for _ in range(_REMEMBERED)]  # the newest comes last
-        self._is_kept = False
         self._memory = _MEMORY
+
+    def follow(self, change: int, keeper: "Keeper") -> None:
+        """Call it with each change that `track` returns, and then with 0 if the hop completes a segment."""
+        tracker = self._tracker
+        if change == STARTED:
+            self.is_kept = bool(tracker[CLEAR])
+            keeper.begin_part(tracker[BEGAN])
+        elif change == CLEARED:
+            # What was heard while the event was faint may be another sound, and must not outweigh this one.
+            self.is_kept, self._memory = True, _FAINT_MEMORY
+        else:
+            if back := self.other_sound_hops():
+                if self.is_kept:
+                    keeper.keep_part(back)
+                self.is_kept = bool(tracker[CLEAR])
+                keeper.begin_part(back)
+            self.add_segment(back)
+            if self.is_kept or self._lasts_or_recurs():
+                self.is_kept = True
+                keeper.keep_segment(change == ENDED)
+                if change == ENDED:
+                    keeper.keep_part(tracker[LAPSED])
+            if change == ENDED:
+                self._end_event()
 
     def signature(self) -> "Any":
         """Of the open part, so far."""
@@ -81,46 +114,42 @@ class Parts:
         self.segments = 1 if starts_part else self.segments + 1
         move_sums(self._whole, self.recent, self._memory if self.segments > 1 else 0)
         self.background[AGE], self._memory = 1, _MEMORY
-        if starts_part:
-            self._is_kept = False
 
-    def turn_clear(self) -> None:
-        """What was heard while the event was faint may be another sound, and must not outweigh this one."""
-        self._memory = _FAINT_MEMORY
-
-    def is_kept(self, tracker: "Any") -> bool:
-        """Whether the open part is worth logging. Once it is, it stays so."""
-        if tracker[CLEAR] or self._is_kept:
-            return True
-        signature = self.signature()
-        if signature[PATTERN] >= LEAST_PATTERN:
-            self._is_kept = self.segments >= _LASTING_SEGMENTS
-            for earlier in () if tracker[TRAILING] else self._remembered:  # a gust's tail is no new gust
-                self._is_kept |= likeness(earlier, signature) >= _AGAIN_LIKENESS
-        return self._is_kept
-
-    def warm_up(self, tracker: "Any") -> None:
+    def warm_up(self) -> None:
         """numba loads a kernel at its first call for each type, which in an event would lose sound."""
         spare: Any = zeros(BACKGROUND_WORDS)
-        add_slopes(0, spare, self.recent, tracker, LOGS)
+        add_slopes(0, spare, self.recent, self._tracker, LOGS)
         move_sums(self._whole, self.recent, 0)
         likeness(self.segment, self.signature())
         likeness(signs_of(self.segment), self.segment)
 
-    def end_event(self) -> None:
+    def _lasts_or_recurs(self) -> bool:
+        signature = self.signature()
+        if signature[PATTERN] < LEAST_PATTERN:
+            return False
+        # A gust's tail is no new gust.
+        return self.segments >= _LASTING_SEGMENTS or (
+            not self._tracker[TRAILING] and self._place_of(signature) >= 0
+        )
+
+    def _place_of(self, signature: "Any") -> int:
+        """That of the newest remembered event that is like it, or -1."""
+        place = _REMEMBERED - 1
+        while place >= 0 and likeness(self._remembered[place], signature) < _AGAIN_LIKENESS:
+            place -= 1
+        return place
+
+    def _end_event(self) -> None:
         signature, remembered = self.signature(), self._remembered
         if signature[PATTERN] >= LEAST_PATTERN:
             # It takes the place of its own like if there is one, so that no sound crowds out the others.
-            place = 0
-            for index in range(_REMEMBERED):
-                if likeness(remembered[index], signature) >= _AGAIN_LIKENESS:
-                    place = index
+            place = max(self._place_of(signature), 0)
             for index in range(SIGN_WORDS):
                 remembered[place][index] = signature[index]
             for index in range(place, _REMEMBERED - 1):
                 remembered[index], remembered[index + 1] = remembered[index + 1], remembered[index]
         self.segments = self.background[AGE] = 0
-        self._is_kept = False
+        self.is_kept = False
 
 
 def signs_of(signature: "Any") -> "Any":

@@ -16,8 +16,8 @@ EVENT = (4, 5, 5, 5, 5, 2, 2)
 SUMMARY = (4, 5, 3, 3, 3, 3, 3, 3, 3, 2, 2, 4, 1, 5, 6)
 # boot, uptime_ms, kind, detail (UTF-8, as one number)
 NOTE = (4, 5, 1, 82)
-# A part of an event: boot, start_ms, length_ms, confidence per mille, level, and its signature's signs
-PART = (4, 5, 5, 2, 2, 56)
+# An event's part: boot, start_ms, length_ms, 1 if faint, confidence per mille, level, its signature's signs
+PART = (4, 5, 4, 1, 2, 2, 56)
 # What follows a clip's ring in its file: boot, its part's start_ms, its own end_ms, the ring's cursor,
 # filled hops and CRC, and the node's number, strength and signs for its sound
 CLIP = (4, 5, 5, 1, 1, 4, 1, 3, 56)

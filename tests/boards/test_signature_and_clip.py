@@ -30,7 +30,8 @@ from boltear_core.features import Tables, zeros
 from boltear_core.parts import Parts
 
 frame = history, meter, gate, power = [zeros(words) for words in SIZES]
-parts, tracker, coder = Parts(Tables(*[b""] * 9)), zeros(events.TRACKER_WORDS), zeros(clip.CODER_WORDS)
+tracker, coder = zeros(events.TRACKER_WORDS), zeros(clip.CODER_WORDS)
+parts = Parts(Tables(*[b""] * 9), tracker)
 ring, number = bytearray(clip.RING_BYTES), 0
 with open("input", "rb") as file:
     while sum([file.readinto(buffer) for buffer in frame]):

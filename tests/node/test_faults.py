@@ -14,9 +14,12 @@ from boltear import BoltearError
 from boltear.link.records import read_clip
 from boltear.site.history import stored_events
 from boltear.site.visit import pull
+from boltear.sound.frames import to_words
 from boltear_core import records
 from boltear_edge import log, ring
 from node.simulation import BOOT_TEXT, CALM, KNOCKS, PORT, SimulatedBoard, quick_model
+from site_rig import ringing, scene_of
+from tiny_sound import faint_model
 
 OLD, NEW = quick_model("rattle"), quick_model("buzz")
 _ids = itertools.count()
@@ -44,7 +47,7 @@ class WitnessedBoard(SimulatedBoard):
         found = [chunk[i : i + size] for chunk in data for i in range(0, len(chunk), size)]
         for record in filter(
             records.is_whole,
-            [*found, files.get("checkpoint", b"")[-size - records.size(records.PART) :][:size]],
+            [*found, files.get("checkpoint", b"")[16 + records.size(records.SUMMARY) :][:size]],
         ):
             boot, _, _, start_hop, *_ = records.unpack(records.EVENT, record)
             self.logged.add((boot, start_hop))
@@ -123,6 +126,33 @@ def test_a_power_cut_at_every_write_of_the_log(sim, flashed):
             assert len(set(summaries)) == len(summaries)
             runs += 1
     assert runs >= 300 and clips >= runs / 2
+
+
+def test_a_power_cut_at_every_write_of_a_faint_sound(sim):
+    """It has no event. Once any write has held it, it is logged once, and its clips have their part."""
+    boltear.flash(faint_model(), PORT)
+    files, sound = dict(sim.board.storage.files), to_words(scene_of(20, (1, ringing(1, 19)))).tobytes()
+
+    def run(cut_at):
+        board = sim.start(SimulatedBoard(sound, files))
+        board.write_interval_s, board.storage.cut_at, board.storage.rng = 2, cut_at, random.Random(cut_at)
+        while board.now < 220_000 and not sim.power_cuts:
+            sim.step()
+        return board, board.now / 10_000 - sim.power_cuts
+
+    late = clips = 0
+    for cut_at in range(1, run(None)[0].storage.writes + 1):
+        _, cut_s = run(cut_at)
+        calm_down(sim)
+        sim.cut_power()
+        parts = sim.read("parts")
+        assert all(part.is_faint for part in parts) and not sim.read("events")
+        assert len({part.start_ms for part in parts}) == len(parts)
+        clips += assert_signed_with_whole_clips(sim, [])
+        if 10 < cut_s < 13:  # it has been kept, and not yet cut
+            assert parts[-1].end_ms / 1000 > cut_s - 2.5
+            late += 1
+    assert late and clips
 
 
 def test_a_power_cut_at_every_write_of_an_update(sim, flashed):

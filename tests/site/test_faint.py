@@ -8,6 +8,8 @@ import soundfile
 
 import boltear
 from boltear.methods.sound.field.alarm import VOTERS, rule_at
+from boltear.site.activity import node_activity
+from boltear.site.store import read_store
 from boltear.sound.alarms import group_parts, heard_parts
 from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.listening import _with_faint
@@ -57,7 +59,7 @@ def scripted(*spans):
 def test_a_gusts_faint_tail_is_no_second_event():
     model, sound = scripted((3, 4, 0.9), (4, 7, 0.58)), scene_of(9, (3, ringing(1, 4)))
     assert [event.is_faint for event in find_events(model, [sound], with_faint=True)] == [False, True]
-    assert len(list(heard_parts(model, [sound]))) == 1
+    assert len(heard_parts(model, [sound])) == 1
 
 
 def test_another_faint_sound_just_before_each_gust_does_not_split_its_finding():
@@ -98,6 +100,7 @@ def test_faint_gusts_raise_an_alarm_with_a_clip_and_are_no_events(tmp_path, db):
         "rattle",
         expected.level_dbfs,
     ]
+    assert expected.faint and alarm.details["faint"] and "of faint rattle in 5 events" in alarm.message
     assert "only faint" in visit.sentences()[0]
 
     (finding,) = boltear.stored_findings(db)
@@ -111,7 +114,18 @@ def test_a_report_does_not_call_faint_rattling_calm(tmp_path, db):
     with boltear.Emulator(tmp_path / "scene.wav", fast=True) as node:
         boltear.flash(faint_model(), node.port)
         boltear.pull(node.port, db)
+    (finding,) = boltear.stored_findings(db)
     for only in boltear.Filter(), boltear.Filter.of(label="rattle", finding=1):
         assert boltear.history_report(db, only).verdict[0].startswith("Only faint rattling")
+    with read_store(db) as store:
+        heard = node_activity(store, *boltear.known_nodes(db), 0, ())
+    assert heard.rattling.amount_s.tolist() == [pytest.approx(finding.rattle_s)]
     boltear.mark(1, "harmless", db)
     assert boltear.history_report(db).verdict[0].startswith("No rattle heard")
+
+
+def test_an_alarm_is_not_called_faint_once_its_sound_has_been_clear():
+    model = scripted(*((t, t + 1, 0.9 if t == 6 else 0.6) for t in range(2, 26, 4)))
+    parts = heard_parts(model, [gusts(*[1] * 6)])
+    assert [part.is_faint for part in parts] == [False, True, True, True, True]
+    assert [alarm.faint for alarm in group_parts(parts)[0]] == [False]

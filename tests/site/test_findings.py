@@ -1,6 +1,7 @@
 """Findings, their alarms and their verdicts, on scripted histories."""
 
 import time
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -51,6 +52,26 @@ def test_a_chime_hides_no_rattle(node, call_on):
     assert alarmed(call_on(node)) == [2]
 
 
+def test_dropped_signatures_are_reported_as_they_may_be_faint_events(node, call_on):
+    for _ in range(5):
+        hear(node, BOLT, 1)
+    node.oldest["parts"] = 3
+    found = call_on(node)
+    (lost,) = (alert for alert in found.alerts if alert.kind == "lost")
+    assert "signatures 0 to 2" in lost.message and "faint events" in lost.message
+    assert found.has_gap and len(found.events) == 5
+    assert not call_on(node).missing
+
+
+def test_an_alarm_says_faint_only_if_its_finding_was_never_clear(node, call_on):
+    hear(node, CHIME, 1)
+    for body in BOLT, CHIME:
+        hear(node, body, 12)
+        node.log["events"].pop()
+        node.log["parts"][-1] = replace(node.log["parts"][-1], is_faint=True)
+    assert [alarm["faint"] for alarm in alarms(call_on(node))] == [True, False]
+
+
 def test_stray_events_never_add_up(node, call_on, db):
     for body in range(100, 160):
         hear(node, body, 3, 5)
@@ -66,7 +87,7 @@ def test_an_alarm_states_its_finding(node, call_on):
     assert alarm == {
         **{"finding": 1, "first": "2026-01-01T00:01:00.000Z", "last": "2026-01-01T01:01:42.000Z"},
         **{"label": "rattle", "events": 5, "rattle_s": 5, "level_dbfs": -37, "confidence": 0.9},
-        **{"model": "digest", "loudest": "leg A", "repeat": False},
+        **{"model": "digest", "loudest": "leg A", "repeat": False, "faint": False},
     }
 
 

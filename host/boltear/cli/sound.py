@@ -21,7 +21,7 @@ from boltear.findings.rule import DEFAULT_RULE, AlarmRule
 commands = typer.Typer()
 
 _EVENT_COLUMNS = ["file", "start_s", "end_s", "label", "confidence"]
-_ALARM_COLUMNS = [*_EVENT_COLUMNS, "finding", "first_s", "events", "rattle_s", "level_dbfs"]
+_ALARM_COLUMNS = [*_EVENT_COLUMNS, "finding", "first_s", "events", "rattle_s", "level_dbfs", "faint"]
 
 
 @commands.command()

@@ -105,6 +105,7 @@ class Part:
     confidence: float
     level_dbfs: float | None  # of what stood over the background
     signs: bytes  # its signature; all zeros if it has no resonances
+    is_faint: bool = False  # so that no event is logged with it
 
 
 @dataclass(frozen=True)
@@ -225,9 +226,9 @@ def read_event(seq: int | None, record: bytes, model: str, label: str) -> Event:
 
 
 def read_part(seq: int | None, record: bytes) -> Part:
-    boot, start_ms, length_ms, per_mille, level, signs = records.unpack(records.PART, record)
+    boot, start_ms, length_ms, faint, per_mille, level, signs = records.unpack(records.PART, record)
     heard = per_mille / 1000, level_dbfs(level), signs.to_bytes(records.PART[-1], "little")
-    return Part(seq, boot, start_ms, start_ms + length_ms, *heard)
+    return Part(seq, boot, start_ms, start_ms + length_ms, *heard, bool(faint))
 
 
 def read_clip(content: bytes) -> Clip | None:

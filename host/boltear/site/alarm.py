@@ -159,14 +159,23 @@ class _Judge:
             episode.reboot(heard.boot, heard.start_ms, heard.when.latest_utc - ended_utc)
         return episode
 
+    def _is_only_faint(self, group: Group, heard: _Heard) -> bool:
+        """The parts of findings that it has just taken in have not been moved to it yet."""
+        taken_in = (key for key in self._grouping.merged if self._grouping.present(key) == group.id)
+        return bool(heard.part and heard.part.is_faint) and parts.is_only_faint(
+            self._store, [group.id, *taken_in]
+        )
+
     def _alarm(self, group: Group, episode: Episode, heard: _Heard, met: Trigger) -> Alarm:
         first_utc = self._calendar.when(*episode.first).latest_utc
         last_utc = self._calendar.when(heard.boot, heard.end_ms).latest_utc
         level_dbfs = heard.part and heard.part.level_dbfs
         loudest = parts.loudest_node(self._store, group.id) if len(group.nodes) > 1 else None
         news = " goes on" if met.is_repeat else " is back" if group.verdict in ("fixed", "test") else ""
+        is_faint = self._is_only_faint(group, heard)
+        sound = "faint " * is_faint + heard.label
         clauses = [
-            f"finding {group.id}{news}: {duration_text(met.rattle_s)} of {heard.label} in "
+            f"finding {group.id}{news}: {duration_text(met.rattle_s)} of {sound} in "
             + count_text(met.events, "event")
             + " since its last alarm" * met.is_repeat,
             f"heard from {moment_text(first_utc)} to {moment_text(last_utc)}",
@@ -187,6 +196,7 @@ class _Judge:
             "model": heard.model,
             "loudest": loudest or self._who.name,
             "repeat": met.is_repeat,
+            "faint": is_faint,
         }
         when = self._calendar.when(heard.boot, met.uptime_ms)
         key = (*met.episode, "repeat") if met.is_repeat else met.episode

@@ -51,6 +51,8 @@ class LogAlerts:
     def raise_losses(self) -> None:
         for missing in self._arrivals.missing:
             message = f"the node no longer holds {missing}: its log overflowed, or they were damaged"
+            if missing.stream == "parts":
+                message += ". Any faint events among them are lost, and the others cannot be told apart"
             self._raise("lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict())
 
     def _raise(

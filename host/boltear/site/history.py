@@ -6,7 +6,14 @@ from itertools import chain, islice
 from boltear.progress import SILENT, Progress
 from boltear.site.store import DEFAULT_STORE, StorePath, read_store
 from boltear.site.store.alerts import Alert, find_alerts
-from boltear.site.store.events import EVERYTHING, Filter, StoredEvent, doubt_labels, find_events, has_parts
+from boltear.site.store.events import (
+    EVERYTHING,
+    Filter,
+    StoredEvent,
+    doubt_labels,
+    faint_seconds,
+    find_events,
+)
 from boltear.site.store.nodes import KnownNode, find_nodes, shared_names
 from boltear.site.times import duration_text, moment_text
 
@@ -37,7 +44,7 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
                     f"for {duration_text(node.ongoing_s)}. That event is listed once it has ended."
                 )
         is_faint = only.findings and not any(find_events(store, only, 1))
-        if is_faint and any(has_parts(store, only, (), node.id) for node in nodes):
+        if is_faint and any(faint_seconds(store, only, (), node) for node in nodes):
             progress.note(
                 "It was heard only in faint events, which `boltear findings` counts. They are not listed."
             )

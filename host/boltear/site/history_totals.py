@@ -7,7 +7,7 @@ from itertools import groupby
 
 from boltear.site.standing import Standing
 from boltear.site.store import Store
-from boltear.site.store.events import Filter, Heard, has_parts, labels_heard, tally_events
+from boltear.site.store.events import Filter, Heard, faint_seconds, labels_heard, tally_events
 from boltear.site.store.nodes import KnownNode
 from boltear.site.store.retirements import retired_ids
 from boltear.site.store.summaries import began_utc, listening_in, summaries_span
@@ -28,7 +28,7 @@ class NodeTotals:
     unlisted_s: float  # rattling in or near the period that no stored event accounts for
     alarms: int
     troubles: int  # faults, silences and losses of records
-    is_faint: bool = False  # all of its rattling was in faint events
+    faint_s: float = 0  # of `rattle_s`, in faint events
 
     @property
     def period_s(self) -> float:
@@ -87,6 +87,7 @@ def find_totals(
             continue
         own, until_utc = heard.get(node.id, Heard()), min(only.until_utc, end_utc)
         listened_s, target_s = listening_in(store, node.id, only.since_utc, only.until_utc)
+        faint_s = faint_seconds(store, only, dismissed, node)
         totals.append(
             NodeTotals(
                 node,
@@ -94,11 +95,11 @@ def find_totals(
                 until_utc,
                 listened_s,
                 own.events,
-                max(0, own.seconds - own.dismissed_s),
+                max(0, own.seconds - own.dismissed_s) + faint_s,
                 _unlisted_s(store, node, only, target_s, own.seconds),
                 alarm_counts[node.id],
                 troubles.get(node.id, 0),
-                own.seconds <= own.dismissed_s and has_parts(store, only, dismissed, node.id),
+                faint_s,
             )
         )
     return totals
@@ -115,7 +116,7 @@ def _unlisted_s(store: Store, node: KnownNode, only: Filter, target_s: float, li
     if (
         not excess_s(listed_s)
         or only.findings
-        or (only.nodes and not {node.id, node.name} & set(only.nodes))
+        or not only.is_whole(node)
         or (only.labels and not {node.label, *labels_heard(store, node.id)} <= set(only.labels))
     ):
         return 0
@@ -143,8 +144,10 @@ def rank_towers(totals: Sequence[NodeTotals], findings: Sequence[Standing]) -> l
             ("warning", "Heard again after repair"): "back" in own,
             ("warning", "Gaps in listening"): any(each.is_patchy for each in nodes),
             ("ok", "Mended"): "fixed" in own,
-            ("plain", "Some rattling"): any(each.rattle_s or each.unlisted_s for each in nodes),
-            ("plain", "Faint rattling"): any(each.is_faint for each in nodes),
+            ("plain", "Some rattling"): any(
+                each.rattle_s > each.faint_s or each.unlisted_s for each in nodes
+            ),
+            ("plain", "Faint rattling"): any(each.faint_s for each in nodes),
             ("ok", "Only harmless sound"): any(each.events for each in nodes),
             ("ok", "No rattle heard"): any(each.listened_s for each in nodes),
             ("plain", "Not yet listening"): True,

@@ -15,6 +15,8 @@ _NAMES = 8
 
 def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
     events = count_text(sum(each.events for each in totals), "event")
+    if faint_s := sum(each.faint_s for each in totals):
+        events += f" and {duration_text(faint_s)} of faint rattling"
     listened_s = sum(each.listened_s for each in totals)
     if alarmed := [each.node.name for each in totals if each.alarms]:
         count = count_text(sum(each.alarms for each in totals), "alarm")
@@ -23,7 +25,7 @@ def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
         return f"{events}, and no new alarm, in {duration_text(listened_s)} of listening."
     if any(each.unlisted_s for each in totals):
         return "Rattling was heard in or near this period, in events that have not ended or were lost."
-    if any(each.is_faint for each in totals):
+    if faint_s:
         return f"Only faint rattling, and no new alarm, in {duration_text(listened_s)} of listening."
     if any("storage" in each.node.faults for each in totals):
         return "No event is stored, but a node with a storage fault may have heard some that it cannot save."

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from boltear.sound.lanes import per_thread, sign_sound
 from boltear.sound.listening import Listening
 from boltear.sound.model import SoundModel
 from boltear_core.detector import describe_event
-from boltear_core.events import ACTIVE, CLEARED, ENDED, STARTED, TRACKER_WORDS, whole_rule
+from boltear_core.events import ACTIVE, CLEAR, ENDED, TRACKER_WORDS, whole_rule
 from boltear_core.features import new_buffers, zeros
 from boltear_core.framing import HOP, RATE_HZ
 from boltear_core.parts import Parts, signs_of
@@ -38,6 +38,7 @@ class SoundAlarm:
     rattle_s: float
     level_dbfs: float | None
     confidence: float
+    faint: bool  # its finding has had only faint events
 
 
 class HeardPart(NamedTuple):
@@ -46,6 +47,7 @@ class HeardPart(NamedTuple):
     confidence: float
     level_dbfs: float | None
     signs: bytes
+    is_faint: bool = False
 
 
 def find_alarms(recording: Recording, heard: Listening, rule: AlarmRule = DEFAULT_RULE) -> list[SoundAlarm]:
@@ -68,58 +70,72 @@ def group_parts(
     parts: Iterable[HeardPart], rule: AlarmRule = DEFAULT_RULE
 ) -> tuple[list[SoundAlarm], list[int]]:
     """The alarms, and each part's finding."""
-    grouping, found, alarms = Grouping(rule), [], []
+    grouping, found, alarms, clear = Grouping(rule), [], [], set()
     for part in parts:
         group = grouping.add(grouping.find(part.signs, "", ""), part.signs, "")
         found.append(group.id)
+        if not part.is_faint:
+            clear.add(group.id)
         episode = group.episodes.setdefault(0, Episode(boot=0, first=(0, part.start_ms)))
         if met := episode.hear(part.start_ms, part.end_ms, rule, repeats=True):
             start_s, first_s, end_s = met.uptime_ms / 1000, episode.first[1] / 1000, part.end_ms / 1000
             heard = met.events, round(met.rattle_s, 3), part.level_dbfs, part.confidence
-            alarms.append(SoundAlarm(group.id, start_s, first_s, end_s, *heard))
+            faint = group.id not in map(grouping.present, clear)
+            alarms.append(SoundAlarm(group.id, start_s, first_s, end_s, *heard, faint))
     return alarms, list(map(grouping.present, found))
 
 
-def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> Iterator[HeardPart]:
+def heard_parts(model: SoundModel, blocks: Iterable[np.ndarray]) -> list[HeardPart]:
     """What a node would log beside the events of one unbroken sound at RATE_HZ."""
-    alarm, parts = model.alarm, Parts(model.alarm.tables)
-    tracker, rule = zeros(TRACKER_WORDS), array("i", whole_rule(model.rule_words))
-    stream, outcome = alarm.stream(), zeros(2)
-    front = 0 if parts.has_every_spectrum else alarm.gate_margin, alarm.tables, new_buffers(alarm.tables)
-    signing = tracker, rule, parts.background, parts.recent, LOGS
-    pending, hops, start_hop = np.empty(0, np.float32), 1, 0  # the first frame takes two hops
-
-    def part(end_hop: int) -> HeardPart:
-        signature = parts.signature()
-        span_ms = round(start_hop * _HOP_MS), round(max(start_hop, end_hop) * _HOP_MS)
-        confidence = describe_event(tracker, rule)[2] / 1000
-        return HeardPart(*span_ms, confidence, level_dbfs(signature[LOUDNESS]), signs_of(signature))
-
-    def end_segment(ends_event: bool) -> Iterator[HeardPart]:
-        nonlocal start_hop
-        if back := parts.other_sound_hops():
-            if parts.is_kept(tracker):
-                yield part(hops - back)
-            start_hop = hops - back
-        parts.add_segment(back)
-        is_kept = parts.is_kept(tracker)  # a node asks after each segment, and a yes stands
-        if ends_event:
-            if is_kept:
-                yield part(hops - describe_event(tracker, rule)[1])
-            parts.end_event()
-
+    listener = _Listener(model)
     for block in blocks:
-        votes = np.ascontiguousarray(alarm.votes(stream.feed(block)), np.int32)
-        pending = np.concatenate([pending, as_float32(block)])
+        listener.hear(block)
+    return listener.finish()
+
+
+class _Listener:
+    """It stands where a node's does, but skips from one change or segment to the next."""
+
+    def __init__(self, model: SoundModel) -> None:
+        alarm = self._alarm = model.alarm
+        self._tracker, self._rule = zeros(TRACKER_WORDS), array("i", whole_rule(model.rule_words))
+        self._parts, self._stream = Parts(alarm.tables, self._tracker), alarm.stream()
+        margin = 0 if self._parts.has_every_spectrum else alarm.gate_margin
+        self._front = margin, alarm.tables, new_buffers(alarm.tables)
+        self._pending = np.empty(0, np.float32)
+        self._hops, self._start_hop = 1, 0  # the first frame takes two hops
+        self._kept: list[HeardPart] = []
+
+    def hear(self, block: np.ndarray) -> None:
+        votes = np.ascontiguousarray(self._alarm.votes(self._stream.feed(block)), np.int32)
+        sound, parts, outcome = np.concatenate([self._pending, as_float32(block)]), self._parts, zeros(2)
+        signing = self._tracker, self._rule, parts.background, parts.recent, LOGS
         while len(votes):
-            taken = sign_sound(pending, votes, votes.shape[1], front, per_thread.scratch, signing, outcome)
-            change, due = outcome
-            hops, votes, pending = hops + taken, votes[taken:], pending[taken * HOP :]
-            if change == STARTED:
-                start_hop = hops - describe_event(tracker, rule)[0]
-            elif change == CLEARED:
-                parts.turn_clear()
-            if due or change == ENDED:
-                yield from end_segment(not due)
-    if tracker[ACTIVE]:
-        yield from end_segment(True)
+            taken = sign_sound(
+                sound, votes, votes.shape[1], self._front, per_thread.scratch, signing, outcome
+            )
+            self._hops, votes, sound = self._hops + taken, votes[taken:], sound[taken * HOP :]
+            change, segment_ends = outcome
+            if change:
+                parts.follow(change, self)
+            if segment_ends:
+                parts.follow(0, self)
+        self._pending = sound
+
+    def finish(self) -> list[HeardPart]:
+        if self._tracker[ACTIVE]:
+            self._parts.follow(ENDED, self)
+        return self._kept
+
+    def begin_part(self, back: int) -> None:
+        self._start_hop = self._hops - back
+
+    def keep_segment(self, is_last: bool) -> None:
+        """Where a node takes a clip."""
+
+    def keep_part(self, back: int) -> None:
+        signature, start_hop = self._parts.signature(), self._start_hop
+        span_ms = round(start_hop * _HOP_MS), round(max(start_hop, self._hops - back) * _HOP_MS)
+        confidence = describe_event(self._tracker, self._rule)[2] / 1000
+        level, is_faint = level_dbfs(signature[LOUDNESS]), not self._tracker[CLEAR]
+        self._kept.append(HeardPart(*span_ms, confidence, level, signs_of(signature), is_faint))

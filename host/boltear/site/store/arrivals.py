@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from boltear.link import STREAMS, Note, Stream
+from boltear.link import Note, Stream
 from boltear.site.store.database import Store
 from boltear.site.store.dating import Calendar
 from boltear.site.store.events import StoredEvent, events_from
@@ -18,7 +18,8 @@ class Missing(NamedTuple):
     last: int
 
     def __str__(self) -> str:
-        return f"{self.stream} {self.first}" + (f" to {self.last}" if self.last > self.first else "")
+        name = "signatures" if self.stream == "parts" else self.stream
+        return f"{name} {self.first}" + (f" to {self.last}" if self.last > self.first else "")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _take(store: Store, log: int, epoch: str) -> Arrivals:
         events_from(store, log, first["events"]),
         _date_notes(store, log, first["notes"], calendar),
     )
-    missing = [each for stream in STREAMS for each in missing_from(store, log, stream, first[stream])]
+    missing = [each for stream, seq in first.items() for each in missing_from(store, log, stream, seq)]
     store.execute("UPDATE cursors SET settled = stored WHERE log = ? AND settled < stored", (log,))
     return Arrivals(log, epoch, events, spans_ms, notes, missing)
 

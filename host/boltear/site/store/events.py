@@ -12,9 +12,11 @@ from boltear.errors import BoltearError
 from boltear.site.store.database import Store
 from boltear.site.store.findings import present_id
 from boltear.site.store.groups import merged_ids, unsigned_ids
-from boltear.site.store.nodes import find_nodes
+from boltear.site.store.nodes import KnownNode, find_nodes
 from boltear.site.store.parts import OF_EVENT
 from boltear.site.times import DAY_S, When, duration_text, read_time
+
+_PART_S = "(end_ms - start_ms) / 1e3"
 
 
 class StoredEvent(NamedTuple):
@@ -83,6 +85,10 @@ class Filter:
             nodes, labels, since_utc, until_utc, (finding,) if isinstance(finding, int) else tuple(finding)
         )
 
+    def is_whole(self, node: KnownNode) -> bool:
+        """A node's id or present name gives all its events, and a former name those stored under it."""
+        return not self.nodes or bool({node.id, node.name} & set(self.nodes))
+
 
 EVERYTHING = Filter()
 
@@ -137,9 +143,8 @@ def _condition(store: Store, only: Filter, node_id: str | None = None) -> tuple[
     terms = ["ended_by_utc >= ?", "earliest_utc < ?"]
     values: list[Any] = [only.since_utc, only.until_utc]
     if only.nodes:
-        # A node's id or present name gives all its events, and a former name those stored under it.
         nodes = find_nodes(store, only.nodes)
-        present = [node.id for node in nodes if {node.id, node.name} & set(only.nodes)]
+        present = [node.id for node in nodes if only.is_whole(node)]
         terms.append(_of_nodes(store, [node.id for node in nodes]))
         terms.append(f"({_of_nodes(store, present)} OR name IN ({_marks(only.nodes)}))")
         values += only.nodes
@@ -196,17 +201,29 @@ def tally_events(
     return heard
 
 
-def has_parts(store: Store, only: Filter, dismissed: Collection[int], node_id: str) -> bool:
-    """Of findings that are not `dismissed`. Where those have no event, the parts are of faint ones."""
-    wanted = ", ".join(str(present_id(store, key)) for key in only.findings)
-    query = f"""SELECT 1 FROM parts CROSS JOIN findings ON findings.id = finding
-        WHERE {_of_nodes(store, [node_id])} AND latest_utc >= ? AND earliest_utc < ?
-        AND +finding NOT IN ({", ".join(map(str, dismissed))})"""
-    if wanted:
-        query += f" AND finding IN ({wanted})"
+def faint_spans(store: Store, only: Filter, node: KnownNode) -> Iterator[Sequence[float]]:
+    """As `event_spans`, for faint events."""
+    source, values = _faint_source(store, only, node)
+    columns = f"earliest_utc, latest_utc, {_PART_S}, {_PART_S}, finding"
+    return store.execute(f"SELECT {columns} FROM {source}", values)
+
+
+def faint_seconds(store: Store, only: Filter, dismissed: Collection[int], node: KnownNode) -> float:
+    """Of findings that are not `dismissed`."""
+    source, values = _faint_source(store, only, node)
+    query = f"SELECT total({_PART_S}) FROM {source} AND finding NOT IN ({', '.join(map(str, dismissed))})"
+    return store.execute(query, values).fetchone()[0]
+
+
+def _faint_source(store: Store, only: Filter, node: KnownNode) -> tuple[str, list[Any]]:
+    """They are stored under no name, so a node's former one has none."""
+    named = [node.id] if only.is_whole(node) else []
+    source = f"parts WHERE faint AND {_of_nodes(store, named)} AND latest_utc >= ? AND earliest_utc < ?"
+    if only.findings:
+        source += f" AND finding IN ({', '.join(str(present_id(store, key)) for key in only.findings)})"
     if only.labels:
-        query += f" AND label IN ({_marks(only.labels)})"
-    return bool(store.execute(query, (only.since_utc, only.until_utc, *only.labels)).fetchone())
+        source += f" AND +finding IN (SELECT id FROM findings WHERE label IN ({_marks(only.labels)}))"
+    return source, [only.since_utc, only.until_utc, *only.labels]
 
 
 def labels_heard(store: Store, node_id: str) -> set[str]:

@@ -75,7 +75,7 @@ def add_page(store: Store, log: int, who: Identity, page: Page) -> None:
         calendar.extend_boot(record.boot, record.uptime_ms if isinstance(record, Note) else record.end_ms)
     _add_labels(store, {record.label for record in page.records if isinstance(record, Event)})
     for before, after in pairwise([cursor - 1, *records, page.cursor]):
-        if after > before + 1 and page.stream != "parts":  # without its parts, an event is still whole
+        if after > before + 1:
             store.execute(
                 "INSERT INTO missing VALUES (?, ?, ?, ?)", (log, page.stream, before + 1, after - 1)
             )

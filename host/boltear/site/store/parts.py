@@ -1,5 +1,7 @@
 """The parts of events, which carry the signatures. A faint event is logged only as its part."""
 
+from collections.abc import Collection
+
 from boltear.link import Identity, Part
 from boltear.site.store.database import Store
 from boltear.site.times import When
@@ -10,20 +12,21 @@ OF_EVENT = """p.log = events.log AND p.boot = events.boot
 
 
 def add_part(store: Store, log: int, who: Identity, part: Part) -> None:
-    """After a power cut a node may log a part again, shorter. One that was stored while open is completed."""
+    """One that was stored while it was open is completed."""
     gain_db = 0 if who.board == "emulator" else who.settings.get("gain_db", 0)
     heard = part.confidence, part.level_dbfs, gain_db, part.signs, "open" if part.seq is None else "new"
     store.execute(
-        """INSERT INTO parts (log, boot, start_ms, end_ms, confidence, level_dbfs, gain_db, signs, state)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (log, boot, start_ms) DO UPDATE
+        """INSERT INTO parts
+        (log, boot, start_ms, end_ms, confidence, level_dbfs, gain_db, signs, state, faint)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (log, boot, start_ms) DO UPDATE
         SET (end_ms, confidence, level_dbfs, signs, state) = (?4, ?5, ?6, ?8, ?9) WHERE state = 'open'""",
-        (log, part.boot, part.start_ms, part.end_ms, *heard),
+        (log, part.boot, part.start_ms, part.end_ms, *heard, part.is_faint),
     )
 
 
 def new_parts(store: Store, log: int) -> list[Part]:
-    query = """SELECT boot, start_ms, end_ms, confidence, level_dbfs, signs FROM parts INDEXED BY new_parts
-        WHERE log = ? AND state = 'new' ORDER BY boot, start_ms"""
+    query = """SELECT boot, start_ms, end_ms, confidence, level_dbfs, signs, faint
+        FROM parts INDEXED BY new_parts WHERE log = ? AND state = 'new' ORDER BY boot, start_ms"""
     return [Part(0, *row) for row in store.execute(query, (log,))]
 
 
@@ -54,6 +57,11 @@ def place_events(store: Store, log: int, first_seq: int) -> None:
         ) WHERE log = ? AND seq >= ?""",
         (log, first_seq),
     )
+
+
+def is_only_faint(store: Store, findings: Collection[int]) -> bool:
+    query = f"SELECT 1 FROM parts WHERE finding IN ({', '.join(map(str, findings))}) AND NOT faint"
+    return not store.execute(query).fetchone()
 
 
 def loudest_node(store: Store, finding: int) -> str | None:

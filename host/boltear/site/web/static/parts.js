@@ -120,7 +120,7 @@ export function hearing(node) {
 export function alertItem(alert, { withNode = false, withFinding = true } = {}) {
   const measured = alert.kind === "alarm" && alert.finding;
   const text = measured
-    ? `${duration(alert.rattle_s)} of ${alert.label} in ${count(alert.events, "event")}${alert.repeat ? " since its last alarm" : ""}`
+    ? `${duration(alert.rattle_s)} of ${alert.faint ? "faint " : ""}${alert.label} in ${count(alert.events, "event")}${alert.repeat ? " since its last alarm" : ""}`
     : alert.kind === "quiet" ? "It stopped answering" : alert.message;
   return h(
     "li",
