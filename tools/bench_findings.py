@@ -6,7 +6,7 @@ MODEL is a day-one model, trained on RECORDINGS/ambience alone. Without --check 
 findings were designed on: ambience/, rattles/ and flanges F1 and F2. With it they are check/ and flange F3.
 Every rattle comes as gusts of 0.5 to 2 s, every 5 to 15 s, 5 dB over ambience that changes at random.
 
-ambience  alarms in ambience alone
+ambience  alarms in ambience alone, also if each recording keeps coming
 alarms    five minutes of each rattle, and the field guide's staged check
 day       one rattle over a gusty day, drifting by 0.5%
 pairs     two rattles ten minutes apart, through the emulator and a store
@@ -25,6 +25,7 @@ import numpy as np
 import boltear
 from boltear.recordings import find_recordings
 from boltear.sound.alarms import HeardPart, group_parts
+from boltear.sound.events import find_events
 from boltear.sound.model import SoundModel
 from findings_on_nodes import parts_of, score_pair, score_pico, score_retraining
 from rattle_scenes import (
@@ -59,6 +60,9 @@ def score_ambience(model: SoundModel, recordings: Sequence[np.ndarray]) -> None:
     parts, minutes = parts_of(model, np.concatenate(recordings)), sum(map(len, recordings)) / RATE_HZ / 60
     print(f"{minutes:.0f} minutes of ambience: {apart} alarms file by file,", end="")
     print(f" and {len(group_parts(parts)[0])} from {len(parts)} events, faint ones too, when joined")
+    stirring = [sound for sound in recordings if any(find_events(model, [sound], with_faint=True))]
+    looped = [group_parts(parts_of(model, np.resize(sound, 600 * RATE_HZ)))[0] for sound in stirring]
+    print(f"  If each is repeated for ten minutes, {sum(map(bool, looped))} of {len(recordings)} raise one")
 
 
 def score_alarms(model: SoundModel, sources: list[Source], noises: list[np.ndarray], rng: Rng) -> None:

@@ -79,9 +79,10 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         folds.append(_Fold(sources[k], pattern, heard, scenes))
 
     everything = [each for fold in folds for each in fold.heard]
-    questions = [STAGED_RATTLE, ANY_RATTLE] if staged else [ANY_RATTLE]
+    progress.step("Choosing features")
+    question = STAGED_RATTLE if staged else ANY_RATTLE
     mixed = [each for fold in folds for each in fold.scenes]
-    features = select_features(mixed, questions, board, seed, progress, with_dismissed=bool(harmless))
+    features = select_features(mixed, question, board, seed, with_dismissed=bool(harmless))
     without = [[each for other in folds if other is not fold for each in other.heard] for fold in folds]
     jobs = [
         (own, target, features, min(board.max_nodes, _MOST_NODES), seed)

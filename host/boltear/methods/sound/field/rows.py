@@ -54,7 +54,8 @@ class Question(NamedTuple):
     unwanted: tuple[int, ...] = ()
 
 
-ANY_RATTLE = Question((UNKNOWN, STAGED))
+# Staged rattles count here only when retuned. All of them would pull these trees towards one structure.
+ANY_RATTLE = Question((UNKNOWN,))
 # Half a second of rattling is too like other things to go by. Only the staged resonances may tell.
 STAGED_RATTLE = Question((STAGED_START, STAGED), (UNKNOWN_START, UNKNOWN))
 

@@ -1,17 +1,14 @@
 """Choose the alarm's fifteen features as a set."""
 
 from collections.abc import Sequence
-from itertools import cycle, islice
 
 import numpy as np
 from sklearn.metrics import mutual_info_score
 
 from boltear.boards import Board
 from boltear.learning.forest import Forest
-from boltear.learning.importance import KEPT_FEATURES
 from boltear.learning.mining import Growth, mined_trees
 from boltear.methods.sound.field.rows import CANDIDATES, STAGED_RATTLE, Heard, Question, stacked
-from boltear.progress import Progress
 from boltear.sound.cue_features import CUE_FEATURES, MATCH_FEATURES
 from boltear.sound.tables import build_tables
 
@@ -33,6 +30,8 @@ CORE = (
     "beat_brief",
 )
 DISMISSED = "match_dismissed_brief"
+_DENSE_MODES = "ringing_to_lines"  # it adds little on simulated rattles, but finds more of the dull real ones
+_MISLEADING = "swing", "long_ringing"  # these suit simulated rattles, but lose real ones
 _GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
 _MOST_ROWS = 120_000
 # MFCC and WPES describe a sound's colour, which changes with the microphone and the season, and their bands
@@ -48,46 +47,32 @@ def columns_of(features: Sequence[str]) -> list[int]:
 
 
 def select_features(
-    heard: Sequence[Heard],
-    questions: Sequence[Question],
-    board: Board,
-    seed: int,
-    progress: Progress,
-    *,
-    with_dismissed: bool = False,
+    heard: Sequence[Heard], question: Question, board: Board, seed: int, *, with_dismissed: bool = False
 ) -> tuple[str, ...]:
-    """CORE, and then for each of `questions` in turn the candidate that adds most to the set so far.
+    """Fourteen fixed ones, and the candidate that adds most to them.
 
-    A candidate adds what it tells of the answer among rows on which
-    a forest of the set so far votes alike. So a near copy of a chosen feature, however strong, adds nothing.
-    A chosen cue's other mean is not offered: it steadies the votes on scenes, but not on real sound.
+    A candidate adds what it tells of the answer among rows on which a forest of the others votes alike. So a
+    near copy of one of those, however strong, adds nothing. A fixed cue's other mean is not offered: it
+    steadies the votes on scenes, but not on real sound.
     `heard` are scenes only: in them, no colour of the site's own recordings can give the answer away.
     """
-    chosen = [*CORE, DISMISSED] if with_dismissed else list(CORE)
-    # A match with no pattern tells only how long the kernels have run, which gives a scene away.
+    fixed = *CORE, DISMISSED if with_dismissed else _DENSE_MODES
+    passed_over = {name.removesuffix("_brief") for name in (*fixed, DISMISSED, *_MISLEADING)}
     offered = [
         name
         for name in CANDIDATES
-        if name not in MATCH_FEATURES or (STAGED_RATTLE in questions and "dismissed" not in name)
+        if name.removesuffix("_brief") not in passed_over
+        # A match with no pattern tells only how long the kernels have run, which gives a scene away.
+        and (question == STAGED_RATTLE or name not in MATCH_FEATURES)
+        and _fits([*fixed, name], board)
     ]
-    total, free = sum(len(each.classes) for each in heard), KEPT_FEATURES - len(chosen)
-    for done, question in enumerate(islice(cycle(questions), free)):
-        progress.step("Choosing features", done, free)
-        rows, is_wanted = stacked(heard, question, range(len(CANDIDATES)), total // _MOST_ROWS + 1)
-        known = rows[:, columns_of(chosen)]
-        votes = Forest.from_sklearn(mined_trees(known, is_wanted, _GROWTH, seed), integer=True).votes(
-            known, 2
-        )
-        measures = {name.removesuffix("_brief") for name in chosen}
-        others = [
-            name
-            for name in offered
-            if name.removesuffix("_brief") not in measures and _fits([*chosen, name], board)
-        ]
-        worth = [_information(rows[:, column], votes[:, 1], is_wanted) for column in columns_of(others)]
-        weights = [1 if name in CUE_FEATURES else _COLOUR_WEIGHT for name in others]
-        chosen.append(others[int(np.argmax(np.multiply(worth, weights)))])
-    return tuple(chosen)
+    thinning = sum(len(each.classes) for each in heard) // _MOST_ROWS + 1
+    rows, is_wanted = stacked(heard, question, range(len(CANDIDATES)), thinning)
+    known = rows[:, columns_of(fixed)]
+    votes = Forest.from_sklearn(mined_trees(known, is_wanted, _GROWTH, seed), integer=True).votes(known, 2)
+    worth = [_information(rows[:, column], votes[:, 1], is_wanted) for column in columns_of(offered)]
+    weights = [1 if name in CUE_FEATURES else _COLOUR_WEIGHT for name in offered]
+    return *fixed, offered[int(np.argmax(np.multiply(worth, weights)))]
 
 
 def _information(values: np.ndarray, votes: np.ndarray, is_wanted: np.ndarray) -> float:
