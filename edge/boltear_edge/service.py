@@ -1,6 +1,7 @@
 """The node's end of the link. It speaks only when asked, and any request may come twice."""
 
 import json
+from binascii import hexlify
 
 from boltear_core import records, wire
 from boltear_core.detector import BUNDLE_FORMATS
@@ -103,8 +104,10 @@ class Service:
         }
         for stream, ring in node.log.rings.items():
             fields[stream] = ring.first, ring.end
-        event = listener.open_event(False) + listener.open_part() if listener and listener.onset else b""
-        return fields, node.summary.record() + event
+        event, part = (listener.open_event(False), listener.open_part()) if listener else (b"", b"")
+        if part and not event:  # among the data, a host of the first release would take it for an event
+            fields["faint"], part = hexlify(part).decode(), b""
+        return fields, node.summary.record() + event + part
 
     def _on_anchor(self, request: "Fields", data: bytes) -> "Reply":
         node = self._node

@@ -39,7 +39,7 @@ PEAK = const(3)  # its highest score, or lasting mean on that scale
 SCORE = const(4)
 LASTING = const(5)  # the votes for the target or its like, as a running mean in Q8
 CLEAR = const(6)  # 0 while the event is faint
-TRAILING = const(7)  # not 0 if it goes on from a clear event, or from a faint one that was cut
+TRAILING = const(7)  # not 0 if it goes on from a clear event
 _TRAIL = const(8)  # frames left in which an event would do so
 _BUILDING = const(9)  # frames since the lasting mean began to rise
 _DUE = const(10)  # a clear event has ended a faint one, and starts with the next frame
@@ -51,9 +51,6 @@ STARTED = const(1)
 ENDED = const(2)
 CLEARED = const(3)
 _LONGEST = const(1 << 28)  # 40 days; then the next event takes over, and BEGAN stays a small integer
-# Nobody hears of a faint event until it has ended. So it is cut after 12 s, and then once a minute.
-_LONGEST_FAINT = const(938)
-_LONGEST_TRAILING = const(4688)
 _SOON = const(390)  # 5 s
 
 
@@ -109,14 +106,11 @@ def track(tracker: ptr32, rule: ptr32, votes: ptr32) -> int:
         else:
             if peak > tracker[PEAK]:
                 tracker[PEAK] = peak
-            longest = _LONGEST_TRAILING if tracker[TRAILING] else _LONGEST_FAINT
-            if tracker[CLEAR]:
-                longest = _LONGEST
-            if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < longest:
+            if tracker[LAPSED] < rule[HOLD] and tracker[BEGAN] < _LONGEST:
                 return 0
         tracker[ACTIVE] = 0
         tracker[_BUILDING] = 0
-        tracker[_TRAIL] = rule[HOLD] if tracker[CLEAR] or tracker[LAPSED] < rule[HOLD] else 0
+        tracker[_TRAIL] = rule[HOLD] * tracker[CLEAR]
         if tracker[CLEAR]:
             tracker[LASTING] = 0  # the next event needs evidence of its own
         return ENDED

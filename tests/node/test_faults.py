@@ -149,7 +149,7 @@ def test_a_power_cut_at_every_write_of_a_faint_sound(sim):
         assert all(part.is_faint for part in parts) and not sim.read("events")
         assert len({part.start_ms for part in parts}) == len(parts)
         clips += assert_signed_with_whole_clips(sim, [])
-        if 10 < cut_s < 13:  # it has been kept, and not yet cut
+        if 10 < cut_s < 20:  # it has been kept, and goes on
             assert parts[-1].end_ms / 1000 > cut_s - 2.5
             late += 1
     assert late and clips

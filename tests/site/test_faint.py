@@ -118,7 +118,7 @@ def test_a_report_does_not_call_faint_rattling_calm(tmp_path, db):
     for only in boltear.Filter(), boltear.Filter.of(label="rattle", finding=1):
         assert boltear.history_report(db, only).verdict[0].startswith("Only faint rattling")
     with read_store(db) as store:
-        heard = node_activity(store, *boltear.known_nodes(db), 0, ())
+        heard = node_activity(store, finding.node_ids[0], 0, ())
     assert heard.rattling.amount_s.tolist() == [pytest.approx(finding.rattle_s)]
     boltear.mark(1, "harmless", db)
     assert boltear.history_report(db).verdict[0].startswith("No rattle heard")

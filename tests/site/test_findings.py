@@ -16,6 +16,12 @@ BOLT, CHIME, SIGN = 1, 2, 3
 _takes = count()
 
 
+@pytest.fixture(autouse=True)
+def same_takes(monkeypatch):
+    """Whichever tests ran before."""
+    monkeypatch.setitem(globals(), "_takes", count())
+
+
 def hear(node, body, seconds=20, then_s=60, **options):
     node.rattle(seconds, signs=signs(body, next(_takes)), **options)
     node.listen(then_s)
@@ -61,6 +67,20 @@ def test_dropped_signatures_are_reported_as_they_may_be_faint_events(node, call_
     assert "signatures 0 to 2" in lost.message and "faint events" in lost.message
     assert found.has_gap and len(found.events) == 5
     assert not call_on(node).missing
+
+
+def test_a_period_whose_faint_events_were_dropped_is_not_called_calm(node, call_on, db):
+    start_utc = node.utc_s
+    node.listen(60)
+    call_on(node)
+    for _ in range(3):
+        hear(node, BOLT, 1, 4000)
+    node.log["events"].clear()
+    node.log["summaries"] = [replace(summary, target_s=0) for summary in node.log["summaries"]]
+    node.oldest["parts"] = 2
+    call_on(node)
+    report = boltear.history_report(db, Filter(since_utc=start_utc, until_utc=start_utc + 3700))
+    assert "may have been faint rattling" in report.verdict[0]
 
 
 def test_an_alarm_says_faint_only_if_its_finding_was_never_clear(node, call_on):

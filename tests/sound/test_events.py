@@ -90,11 +90,10 @@ def test_lower_evidence_makes_a_faint_event_unless_more_soon_follows():
     assert tiers((6, 200), (9, 100), (0, 200)) == [(False, 0.2, 3.9)]
 
 
-def test_a_faint_sound_that_goes_on_is_cut_up_and_lengthens_no_clear_event():
+def test_a_faint_sound_that_goes_on_lengthens_no_clear_event():
     heard = tiers((6, 6200), (9, 100), (6, 300))
-    assert [is_faint for is_faint, *_ in heard] == [True, True, True, False, True]
-    assert [end for *_, end in heard[:2]] == pytest.approx([12.2, 72.2], abs=0.15)
-    assert heard[3][1:] == pytest.approx((79.4, 80.7), abs=0.15)
+    assert [is_faint for is_faint, *_ in heard] == [True, False, True]
+    assert heard[1][1:] == pytest.approx((79.4, 80.7), abs=0.15)
 
 
 @given(st.lists(st.tuples(st.integers(0, TREES), st.integers(1, 500)), min_size=1, max_size=12))

@@ -37,12 +37,13 @@ def findings(
 
     found = stored_findings(db, boltear.Filter.of(node or (), label or (), since, until))
     if row_format != "table":
-        print_rows((each.row() for each in found), [*_CSV, "confidence", "model"], row_format)
+        print_rows((each.row() for each in found), [*_CSV, "confidence", "model", "faint_events"], row_format)
         return
     left_out = set([each.id for each in found if each.is_stray][:-_TABLE_STRAYS])
     lines = [_for_people(each.row()) for each in found if each.id not in left_out]
-    shared, noted = (any(line[column] for line in lines) for column in ("also_at", "note"))
-    print_rows(lines, ["id", "node", *["also_at"] * shared, *_SOUND, *["note"] * noted], row_format)
+    empty = {name for name in ("also_at", "faint_events", "note") if not any(line[name] for line in lines)}
+    columns = ["id", "node", "also_at", *_SOUND, "faint_events", "note"]
+    print_rows(lines, [name for name in columns if name not in empty], row_format)
     if left_out:
         say(f"note: {len(left_out):,} older findings, each heard only once, are in --format csv and jsonl.")
 

@@ -114,8 +114,8 @@ def _sound(view: NodeView) -> Text:
     status = view.status
     if not status or status.state != "listening" or status.level_dbfs is None:
         return Text("-")
-    if event := status.event:
-        return _text(f"{event.label} {duration_text((event.end_ms - event.start_ms) / 1000)}", "bold red")
+    if status.ongoing_s is not None:
+        return _text(f"{status.identity.label} {duration_text(status.ongoing_s)}", "bold red")
     return _text(status.sound) if status.sound else _text("background", "dim")
 
 

@@ -263,7 +263,7 @@ def _pin_numbers(text: str) -> list[int]:
 
 
 def _status_row(status: "Status") -> dict[str, Any]:
-    node, summary, event = status.identity, status.summary, status.event
+    node, summary = status.identity, status.summary
     return {
         "node": node.name,
         "id": node.id,
@@ -278,7 +278,7 @@ def _status_row(status: "Status") -> dict[str, Any]:
         "faults": ", ".join(status.faults) or "none",
         "level_dbfs": status.level_dbfs,
         "sound": status.sound,
-        "open_event_s": event and round(event.end_s - event.start_s, 1),
+        "open_event_s": status.ongoing_s and round(status.ongoing_s, 1),
         "events_held": len(status.held["events"]),
         "events_unsaved": status.unsaved_events,
         "events_dropped": status.held["events"].start,

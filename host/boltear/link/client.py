@@ -76,7 +76,7 @@ class Node:
         anchor = Anchor(fields["boot"], fields["uptime_ms"], (asked_s + answered_s) / 2)
         self._leave(anchor)
         split = records.size(records.SUMMARY)
-        part = data[split + records.size(records.EVENT) :]
+        part = data[split + records.size(records.EVENT) :] or bytes.fromhex(fields.get("faint", ""))
         model = self.identity.model or "", self.identity.label or ""
         return Status(
             self.identity,

@@ -115,6 +115,11 @@ class Clip:
     end_ms: int
     content: bytes  # for boltear.sound.clip_codec
 
+    @property
+    def signs(self) -> bytes:
+        """The signature of its sound."""
+        return self.content[-4 - records.CLIP[-1] : -4]
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -184,10 +189,16 @@ class Status:
     refusal: str | None  # why the last update was undone
     free_bytes: int | None
     unsaved_events: int = 0  # ended, but only in RAM. After `sync`, they wait for a storage fault to end.
-    part: Part | None = None  # of the event that is going on
+    part: Part | None = None  # of the event that is going on. A faint one has only this
     clips: tuple[int, int] = (0, 0)  # how many it holds, and has written in this boot
     takes_clips: bool = False
     former_models: tuple[tuple[int, str, str], ...] = ()  # each one's last boot, digest and label, in order
+
+    @property
+    def ongoing_s(self) -> float | None:
+        """How long the event that is going on has lasted, even a faint one."""
+        span = self.event or self.part
+        return (span.end_ms - span.start_ms) / 1000 if span else None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import numpy as np
 from boltear.site.store import Store
 from boltear.site.store.events import EVERYTHING, Filter, event_spans, faint_spans
 from boltear.site.store.findings import finding_spans
-from boltear.site.store.nodes import KnownNode
 from boltear.site.store.summaries import summary_spans
 
 
@@ -67,13 +66,13 @@ class Activity:
 
 
 def node_activity(
-    store: Store, node: KnownNode, since_utc: float, dismissed: Collection[int], only: Filter = EVERYTHING
+    store: Store, node_id: str, since_utc: float, dismissed: Collection[int], only: Filter = EVERYTHING
 ) -> Activity:
     only = replace(only, since_utc=since_utc)
-    events = columns(chain(event_spans(store, only, node.id), faint_spans(store, only, node)), 5)
+    events = columns(chain(event_spans(store, only, node_id), faint_spans(store, only, node_id)), 5)
     is_dismissed = np.isin(events[4], list(dismissed))
     return Activity(
-        listening_spans(store, node.id, since_utc, only.until_utc),
+        listening_spans(store, node_id, since_utc, only.until_utc),
         Spans(*events[:4, ~is_dismissed]),
         Spans(*events[:4, is_dismissed]),
     )

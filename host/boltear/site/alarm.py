@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from boltear.findings.grouping import Group
 from boltear.findings.rule import DEFAULT_RULE, AlarmRule, Episode, Trigger
@@ -40,6 +40,11 @@ class _Heard:
     when: When
     part: Part | None = None
 
+    @classmethod
+    def of(cls, part: Part, model: str, label: str, calendar: Calendar, when: When | None = None) -> Self:
+        when = when or calendar.when(part.boot, part.start_ms)
+        return cls(part.boot, part.start_ms, part.end_ms, label, model, part.confidence, when, part)
+
     @property
     def signs(self) -> bytes | None:
         return self.part.signs if self.part else None
@@ -50,46 +55,53 @@ def find_alarms(store: Store, arrivals: Arrivals, status: Status, rule: AlarmRul
     calendar = Calendar(store, arrivals.log)
     ended = sorted(_ended(store, arrivals, status, calendar), key=lambda heard: (heard.boot, heard.start_ms))
     ongoing = _ongoing(status, calendar) if arrivals.epoch == status.identity.epoch else None
-    alarms = []
-    if ended or ongoing:
+    alarms, seqs = [], [event.seq for event in arrivals.events[:1]]
+    restored = parts.parts_from_clips(store, arrivals.log)
+    if ended or ongoing or restored:
         judge = _Judge(store, arrivals.log, status, rule, calendar)
         alarms = [*map(judge.hear, ended), ongoing and judge.hear_ongoing(ongoing)]
+        for part, seq in restored:
+            judge.restore(_Heard.of(part, *_model_at(status, part.boot), calendar))
+            seqs += [] if seq is None else [seq]
         judge.save()
-    if arrivals.events:
-        parts.place_events(store, arrivals.log, arrivals.events[0].seq)
+    if seqs:
+        parts.place_events(store, arrivals.log, min(seqs))
     return [alarm for alarm in alarms if alarm]
 
 
 def _ended(store: Store, arrivals: Arrivals, status: Status, calendar: Calendar) -> Iterator[_Heard]:
-    spans, who = arrivals.spans_ms, status.identity
+    spans = arrivals.spans_ms
     for event, span in zip(arrivals.events, spans, strict=True):
         if not parts.has_part(store, arrivals.log, *span):
             yield _Heard(*span, event.label, event.model, event.confidence, event.when)
     for part in parts.new_parts(store, arrivals.log):
-        # It may have no event, as it is faint or its event still goes on.
-        former = (each for last_boot, *each in status.former_models if part.boot <= last_boot)
-        (model, label), when = next(former, (who.model or "", who.label or "")), None
         place = bisect_right(spans, (part.boot, part.start_ms), key=lambda span: span[:2]) - 1
-        if place >= 0 and spans[place][0] == part.boot:
-            event = arrivals.events[place]
-            label, model, when = (
-                event.label,
-                event.model,
-                event.when if spans[place][1] == part.start_ms else None,
-            )
-        when = when or calendar.when(part.boot, part.start_ms)
-        yield _Heard(part.boot, part.start_ms, part.end_ms, label, model, part.confidence, when, part)
+        earlier = arrivals.events[place] if place >= 0 and spans[place][0] == part.boot else None
+        if earlier and spans[place][1] == part.start_ms:
+            yield _Heard.of(part, earlier.model, earlier.label, calendar, earlier.when)
+            continue
+        # It is a later part of its event, or has none: it is faint, or its event still goes on.
+        if not (earlier and part.start_ms <= spans[place][2]) and part.boot < status.anchor.boot:
+            part = replace(part, is_faint=True)  # the power went before its event was written
+        model, label = (earlier.model, earlier.label) if earlier else _model_at(status, part.boot)
+        yield _Heard.of(part, model, label, calendar)
+
+
+def _model_at(status: Status, boot: int) -> tuple[str, str]:
+    """Its digest and label."""
+    former = ((model, label) for last_boot, model, label in status.former_models if boot <= last_boot)
+    return next(former, (status.identity.model or "", status.identity.label or ""))
 
 
 def _ongoing(status: Status, calendar: Calendar) -> _Heard | None:
     event, part = status.event, status.part
-    if not event or (part and part.end_ms - part.start_ms < _SETTLING_MS):
+    if part:
+        is_settled = part.end_ms - part.start_ms >= _SETTLING_MS
+        return _Heard.of(part, *_model_at(status, part.boot), calendar) if is_settled else None
+    if not event:
         return None
-    span = part or event
-    when = calendar.when(span.boot, span.start_ms)
-    return _Heard(
-        span.boot, span.start_ms, span.end_ms, event.label, event.model, span.confidence, when, part
-    )
+    when = calendar.when(event.boot, event.start_ms)
+    return _Heard(event.boot, event.start_ms, event.end_ms, event.label, event.model, event.confidence, when)
 
 
 class _Judge:
@@ -121,6 +133,12 @@ class _Judge:
         group = placed or self._add(group, heard)
         self._changed.add(group.id)
         return self._alarm(group, episode, heard, met)
+
+    def restore(self, heard: _Heard) -> None:
+        """It is older than what the rule has heard, so it only joins a finding."""
+        assert heard.part
+        parts.add_part(self._store, self._log, self._who, heard.part)
+        self._add(self._find(heard), heard)
 
     def save(self) -> None:
         save_groups(self._store, self._grouping, self._changed)

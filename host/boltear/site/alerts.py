@@ -8,6 +8,7 @@ from boltear.site.store import Store
 from boltear.site.store.alerts import Alert, AlertKind, gateway_id, keep
 from boltear.site.store.arrivals import Arrivals
 from boltear.site.store.nodes import close_silence, open_silence, recall, remember
+from boltear.site.store.parts import last_part_utc
 from boltear.site.times import When, duration_text, moment_text
 
 
@@ -17,6 +18,7 @@ class LogAlerts:
     def __init__(self, store: Store, arrivals: Arrivals, status: Status) -> None:
         self._store, self._arrivals, self._status = store, arrivals, status
         self._is_current = arrivals.epoch == status.identity.epoch
+        self._last_part_utc = last_part_utc(store, arrivals.log)  # before any new one is judged
 
     def raise_alarms(self, rule: AlarmRule) -> None:
         for alarm in find_alarms(self._store, self._arrivals, self._status, rule):
@@ -51,9 +53,11 @@ class LogAlerts:
     def raise_losses(self) -> None:
         for missing in self._arrivals.missing:
             message = f"the node no longer holds {missing}: its log overflowed, or they were damaged"
-            if missing.stream == "parts":
+            when = When.at(self._status.anchor.utc_s)
+            if missing.stream == "parts":  # nothing else tells a report when faint events may have come
+                when = When(min(self._last_part_utc, when.latest_utc), when.latest_utc)
                 message += ". Any faint events among them are lost, and the others cannot be told apart"
-            self._raise("lost", missing, When.at(self._status.anchor.utc_s), message, **missing._asdict())
+            self._raise("lost", missing, when, message, **missing._asdict())
 
     def _raise(
         self, kind: AlertKind, key: Sequence[object], when: When, message: str, **details: object

@@ -64,6 +64,7 @@ class Finding:
     marks: tuple[Mark, ...]  # oldest first
     is_back: bool  # heard since it was marked fixed or test
     node_ids: tuple[str, ...] = ()  # in the order of `nodes`
+    faint_events: int = 0  # among `events`
 
     @property
     def verdict(self) -> Judgement | None:
@@ -86,6 +87,7 @@ class Finding:
             "first": iso(self.first.latest_utc),
             "last": iso(self.last.latest_utc),
             "events": self.events,
+            "faint_events": self.faint_events,
             "rattle_s": round(self.rattle_s, 1),
             "level_dbfs": self.levels_dbfs[0],
             "confidence": self.confidence,
@@ -172,7 +174,7 @@ def find_findings(store: Store, only: Filter) -> list[Finding]:
     clips, heard_again, alarms = clip_counts(store), stored.heard_since_mark(store), Counter[int]()
     for tally in tally_alarms(store, wanted=wanted):
         alarms[tally.finding] += tally.number
-    found = []
+    found, faint = [], stored.faint_counts(store, wanted)
     for key, rows in groupby(stored.finding_days(store, wanted), lambda day: day.finding):
         days, (label, kind), said = list(rows), kinds[key], tuple(marks.get(key, ()))
         if label not in (only.labels or [label]):
@@ -209,6 +211,7 @@ def find_findings(store: Store, only: Filter) -> list[Finding]:
                 said,
                 bool(said) and said[-1].verdict in ("fixed", "test") and key in heard_again,
                 tuple(loudest),
+                faint.get(key, 0),
             )
         )
     return found

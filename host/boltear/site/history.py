@@ -11,8 +11,8 @@ from boltear.site.store.events import (
     Filter,
     StoredEvent,
     doubt_labels,
-    faint_seconds,
     find_events,
+    tally_faint,
 )
 from boltear.site.store.nodes import KnownNode, find_nodes, shared_names
 from boltear.site.times import duration_text, moment_text
@@ -43,10 +43,9 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
                     f"{node.name} was still hearing {node.label} at {moment_text(node.contact_utc)}, and had "
                     f"for {duration_text(node.ongoing_s)}. That event is listed once it has ended."
                 )
-        is_faint = only.findings and not any(find_events(store, only, 1))
-        if is_faint and any(faint_seconds(store, only, (), node) for node in nodes):
+        if not any(find_events(store, only, 1)) and any(tally_faint(store, only, (), n.id)[0] for n in nodes):
             progress.note(
-                "It was heard only in faint events, which `boltear findings` counts. They are not listed."
+                "There were only faint events, which are not listed. `boltear findings` counts them."
             )
         yield from find_events(store, only, last)
 

@@ -185,7 +185,7 @@ class _Writer:
         trends = []
         for node in charted:
             only = replace(self._only, until_utc=span.until_utc)
-            activity = node_activity(self._store, node, periods[-1].since_utc, self._dismissed, only)
+            activity = node_activity(self._store, node.id, periods[-1].since_utc, self._dismissed, only)
             by_wind = [wind.rattling_by_class(activity) for wind in winds]
             trends.append(
                 {

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from boltear.site.standing import Standing
 from boltear.site.store import Store
-from boltear.site.store.events import Filter, Heard, faint_seconds, labels_heard, tally_events
+from boltear.site.store.events import Filter, Heard, labels_heard, tally_events, tally_faint
 from boltear.site.store.nodes import KnownNode
 from boltear.site.store.retirements import retired_ids
 from boltear.site.store.summaries import began_utc, listening_in, summaries_span
-from boltear.site.store.tallies import Alarms, tally_troubles
+from boltear.site.store.tallies import Alarms, lost_signatures, tally_troubles
 
 WELL_COVERED = 0.9
 DEAFNESS = "microphone dead", "microphone stuck"
@@ -28,7 +28,13 @@ class NodeTotals:
     unlisted_s: float  # rattling in or near the period that no stored event accounts for
     alarms: int
     troubles: int  # faults, silences and losses of records
-    faint_s: float = 0  # of `rattle_s`, in faint events
+    faint: Heard  # the events that `events` leaves out
+    may_lack_faint: bool  # it dropped signatures, which may have been faint events of this period
+
+    @property
+    def faint_s(self) -> float:
+        """Of `rattle_s`."""
+        return max(0, self.faint.seconds - self.faint.dismissed_s)
 
     @property
     def period_s(self) -> float:
@@ -46,6 +52,11 @@ class NodeTotals:
     def is_latest(self) -> bool:
         """The period holds or follows its last contact, so what was known of it then bears on the period."""
         return self.node.contact_utc <= self.until_utc
+
+    @property
+    def is_rattling(self) -> bool:
+        """At its last contact, in an event that began before the period's end."""
+        return bool(self.node.ongoing_s and self.node.contact_utc - self.node.ongoing_s < self.until_utc)
 
     @property
     def ends_deaf(self) -> bool:
@@ -75,6 +86,7 @@ def find_totals(
 ) -> list[NodeTotals]:
     heard, alarm_counts = tally_events(store, only, dismissed), Counter[str]()
     troubles = tally_troubles(store, only.since_utc, only.until_utc)
+    lossy = lost_signatures(store, only.since_utc, only.until_utc)
     for tally in alarms:
         alarm_counts[tally.node_id] += tally.number
     totals, retired = [], retired_ids(store)
@@ -87,7 +99,7 @@ def find_totals(
             continue
         own, until_utc = heard.get(node.id, Heard()), min(only.until_utc, end_utc)
         listened_s, target_s = listening_in(store, node.id, only.since_utc, only.until_utc)
-        faint_s = faint_seconds(store, only, dismissed, node)
+        faint = tally_faint(store, only, dismissed, node.id)
         totals.append(
             NodeTotals(
                 node,
@@ -95,11 +107,12 @@ def find_totals(
                 until_utc,
                 listened_s,
                 own.events,
-                max(0, own.seconds - own.dismissed_s) + faint_s,
+                max(0, own.seconds - own.dismissed_s) + max(0, faint.seconds - faint.dismissed_s),
                 _unlisted_s(store, node, only, target_s, own.seconds),
                 alarm_counts[node.id],
                 troubles.get(node.id, 0),
-                faint_s,
+                faint,
+                listened_s > 0 and node.id in lossy,
             )
         )
     return totals
@@ -147,8 +160,9 @@ def rank_towers(totals: Sequence[NodeTotals], findings: Sequence[Standing]) -> l
             ("plain", "Some rattling"): any(
                 each.rattle_s > each.faint_s or each.unlisted_s for each in nodes
             ),
-            ("plain", "Faint rattling"): any(each.faint_s for each in nodes),
-            ("ok", "Only harmless sound"): any(each.events for each in nodes),
+            ("plain", "Faint rattling"): any(each.faint_s or each.is_rattling for each in nodes),
+            ("plain", "Records were lost"): any(each.may_lack_faint for each in nodes),
+            ("ok", "Only harmless sound"): any(each.events or each.faint.events for each in nodes),
             ("ok", "No rattle heard"): any(each.listened_s for each in nodes),
             ("plain", "Not yet listening"): True,
         }

@@ -15,7 +15,7 @@ _NAMES = 8
 
 def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
     events = count_text(sum(each.events for each in totals), "event")
-    if faint_s := sum(each.faint_s for each in totals):
+    if faint_s := sum(each.faint.seconds for each in totals):
         events += f" and {duration_text(faint_s)} of faint rattling"
     listened_s = sum(each.listened_s for each in totals)
     if alarmed := [each.node.name for each in totals if each.alarms]:
@@ -25,8 +25,12 @@ def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
         return f"{events}, and no new alarm, in {duration_text(listened_s)} of listening."
     if any(each.unlisted_s for each in totals):
         return "Rattling was heard in or near this period, in events that have not ended or were lost."
-    if faint_s:
+    if any(each.faint_s for each in totals):
         return f"Only faint rattling, and no new alarm, in {duration_text(listened_s)} of listening."
+    if any(each.is_rattling for each in totals):
+        return "No event has ended, but a node was rattling at its last contact."
+    if any(each.may_lack_faint for each in totals):
+        return "No event is stored, but a node dropped records that may have been faint rattling."
     if any("storage" in each.node.faults for each in totals):
         return "No event is stored, but a node with a storage fault may have heard some that it cannot save."
     if listened_s:
@@ -40,9 +44,8 @@ def cautions(totals: Sequence[NodeTotals], only: Filter, zone: tzinfo) -> list[s
     for each in totals:
         node, is_new = each.node, each.since_utc > only.since_utc > -math.inf
         for sentence, detail in {
-            "Still rattling at the last contact": node.ongoing_s
-            and node.contact_utc - node.ongoing_s < each.until_utc
-            and f"for {duration_text(node.ongoing_s)}",
+            "Still rattling at the last contact": each.is_rattling
+            and f"for {duration_text(node.ongoing_s or 0)}",
             "Gone quiet, and may not be listening": node.quiet
             and each.is_latest
             and f"since {local_text(node.contact_utc, zone)}",
@@ -55,6 +58,7 @@ def cautions(totals: Sequence[NodeTotals], only: Filter, zone: tzinfo) -> list[s
             "Rattling in events that were lost, and not counted here": not node.ongoing_s
             and each.unlisted_s
             and duration_text(each.unlisted_s),
+            "Any faint rattling may be missing here": each.may_lack_faint and "it dropped signatures",
             "Counted only from when their records begin": is_new
             and each.period_s
             and local_text(each.since_utc, zone),

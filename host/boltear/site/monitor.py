@@ -287,5 +287,5 @@ class _OnStep(Progress):
 
 def _gist(status: Status) -> tuple[object, ...]:
     """When this changes, there is something to store."""
-    lasted = status.event and status.event.end_ms // 2000
+    lasted = status.ongoing_s and status.ongoing_s // 2
     return status.identity, status.anchor.boot, status.held, status.state, status.faults, lasted, status.clips

@@ -47,12 +47,16 @@ class Visit:
         unsaved = self.status.unsaved_events
         # A node that cannot write may have held events in RAM, and an older runtime does not count them.
         faults = {*self.status.faults, *(a.details["fault"] for a in self.alerts if a.kind == "fault")}
-        if unsaved or "storage" in faults:
+        if "storage" in faults:
             heard = f"{count_text(len(self.events), 'new event')}, and perhaps more that it could not save"
-        elif self.events or ongoing or self.missing:
+        elif self.events or ongoing or unsaved:
             heard = count_text(len(self.events), "new event")
         elif any(stream == "parts" for _, stream, _ in self.bookmark.cursors):
             heard = f"only faint {who.label or 'rattle'} heard. `boltear findings` lists it"
+        elif self.status.part:
+            heard = f"only faint {who.label} heard"
+        elif self.missing:
+            heard = count_text(0, "new event")
         elif self.coverage.listened_s:
             heard = f"no {who.label or 'rattle'} heard in {duration_text(self.coverage.listened_s)}"
         else:
@@ -67,11 +71,10 @@ class Visit:
                 f"It has heard {count_text(unsaved, 'event')} that it has not saved, and would lose in a "
                 "power cut. Pull again once it has."
             )
-        if ongoing:
-            lasted = duration_text((ongoing.end_ms - ongoing.start_ms) / 1000)
-            lines.append(
-                f"It is hearing {ongoing.label} now, and has for {lasted}. That event is listed once it ends."
-            )
+        if (lasted_s := self.status.ongoing_s) is not None:
+            sound, lasted = who.label if ongoing else f"faint {who.label}", duration_text(lasted_s)
+            listing = " That event is listed once it ends." * bool(ongoing)
+            lines.append(f"It is hearing {sound} now, and has for {lasted}.{listing}")
         lines += map(str, self.alerts)
         if self.status.clips[0] and any(alert.kind == "alarm" for alert in self.alerts):
             lines.append("Listen with `boltear events --clips DIR`, and give a verdict with `boltear mark`.")

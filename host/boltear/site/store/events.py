@@ -189,10 +189,7 @@ def tally_events(
     """By node. Those that heard nothing are left out."""
     condition, values = _condition(store, only, node_id)
     nodes: dict[int, str] = dict(map(tuple, store.execute("SELECT id, node FROM logs")))
-    seconds = "total(end_s - start_s)"
-    columns = (
-        f"log, count(*), {seconds}, {seconds} FILTER (WHERE finding IN ({', '.join(map(str, dismissed))}))"
-    )
+    columns = f"log, {_totals('end_s - start_s', dismissed)}"
     heard: dict[str, Heard] = {}
     for source in _sources("events_by_log", f"log IN (SELECT id FROM logs) AND {condition}"):
         query = f"SELECT {columns} FROM {source} GROUP BY log"
@@ -201,24 +198,28 @@ def tally_events(
     return heard
 
 
-def faint_spans(store: Store, only: Filter, node: KnownNode) -> Iterator[Sequence[float]]:
+def faint_spans(store: Store, only: Filter, node_id: str) -> Iterator[Sequence[float]]:
     """As `event_spans`, for faint events."""
-    source, values = _faint_source(store, only, node)
+    source, values = _faint_source(store, only, node_id)
     columns = f"earliest_utc, latest_utc, {_PART_S}, {_PART_S}, finding"
     return store.execute(f"SELECT {columns} FROM {source}", values)
 
 
-def faint_seconds(store: Store, only: Filter, dismissed: Collection[int], node: KnownNode) -> float:
-    """Of findings that are not `dismissed`."""
-    source, values = _faint_source(store, only, node)
-    query = f"SELECT total({_PART_S}) FROM {source} AND finding NOT IN ({', '.join(map(str, dismissed))})"
-    return store.execute(query, values).fetchone()[0]
+def tally_faint(store: Store, only: Filter, dismissed: Collection[int], node_id: str) -> Heard:
+    source, values = _faint_source(store, only, node_id)
+    return Heard(*store.execute(f"SELECT {_totals(_PART_S, dismissed)} FROM {source}", values).fetchone())
 
 
-def _faint_source(store: Store, only: Filter, node: KnownNode) -> tuple[str, list[Any]]:
-    """They are stored under no name, so a node's former one has none."""
-    named = [node.id] if only.is_whole(node) else []
-    source = f"parts WHERE faint AND {_of_nodes(store, named)} AND latest_utc >= ? AND earliest_utc < ?"
+def _totals(length_s: str, dismissed: Collection[int]) -> str:
+    """The fields of `Heard`."""
+    keys = ", ".join(map(str, dismissed))
+    return f"count(*), total({length_s}), total({length_s}) FILTER (WHERE finding IN ({keys}))"
+
+
+def _faint_source(store: Store, only: Filter, node_id: str) -> tuple[str, list[Any]]:
+    """They are stored under no name, so any that a node has had finds them all."""
+    source = f"""parts INDEXED BY faint_parts WHERE faint AND {_of_nodes(store, [node_id])}
+        AND latest_utc + {_PART_S} >= ? AND earliest_utc < ?"""
     if only.findings:
         source += f" AND finding IN ({', '.join(str(present_id(store, key)) for key in only.findings)})"
     if only.labels:

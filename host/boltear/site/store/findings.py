@@ -105,6 +105,12 @@ def finding_days(store: Store, wanted: Collection[int]) -> Iterator[Day]:
     return map(Day._make, store.execute(query))
 
 
+def faint_counts(store: Store, wanted: Collection[int]) -> dict[int, int]:
+    """Of faint events, by finding. None wanted means all."""
+    query = f"SELECT finding, count(*) FROM parts WHERE faint AND {_among('finding', wanted)} GROUP BY 1"
+    return dict(map(tuple, store.execute(query)))
+
+
 def newest_model(store: Store, key: int) -> str:
     """Its parts are asked first, because through the view SQLite would sort them all."""
     query = "SELECT model FROM {} WHERE finding = ? ORDER BY latest_utc DESC LIMIT 1"

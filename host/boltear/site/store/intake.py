@@ -21,8 +21,7 @@ _SUMMARY_FIELDS = [field.name for field in fields(Summary) if field.name not in 
 
 def add_contact(store: Store, status: Status, port: str) -> int:
     """Returns the number that the store has for the node's log."""
-    who, anchor = status.identity, status.anchor
-    ongoing_s = status.event and (status.event.end_ms - status.event.start_ms) / 1000
+    who, anchor, ongoing_s = status.identity, status.anchor, status.ongoing_s
     store.execute(
         """INSERT INTO nodes (id, name, port, label, state, faults, ongoing_s, contact_utc)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET

@@ -59,6 +59,13 @@ def tally_troubles(store: Store, since_utc: float, until_utc: float) -> dict[str
     return dict(map(tuple, store.execute(query, (since_utc, until_utc))))
 
 
+def lost_signatures(store: Store, since_utc: float, until_utc: float) -> set[str]:
+    """The nodes that may have dropped some of the period's."""
+    query = """SELECT node FROM alerts INDEXED BY alerts_by_time WHERE latest_utc >= ? AND earliest_utc < ?
+        AND kind = 'lost' AND json_extract(details, '$.stream') = 'parts'"""
+    return {node for (node,) in store.execute(query, (since_utc, until_utc))}
+
+
 def newest_alerts(store: Store, most: int, node_id: str | None = None) -> list[Alert]:
     """Newest first."""
     query = f"SELECT * FROM alerts {'WHERE node = ?2' if node_id else ''} ORDER BY latest_utc DESC LIMIT ?1"

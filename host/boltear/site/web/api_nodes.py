@@ -115,7 +115,7 @@ def node_timeline(site: Served, node_id: str, days: Days = 7) -> Json:
     edges = edges_for(days, site.zone)
     with read_store(site.db) as store:
         known, since_utc = _known(store, node_id), float(edges[0])
-        heard = node_activity(store, known, since_utc, dismissed_ids(store, find_standings(store).values()))
+        heard = node_activity(store, node_id, since_utc, dismissed_ids(store, find_standings(store).values()))
         sounds = {"rattle_s": [heard.rattling], "dismissed_s": [heard.dismissed]}
         return timeline(
             store, edges, known, heard.listening, alert_times(store, node_id, since_utc), **sounds

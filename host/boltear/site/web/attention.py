@@ -77,7 +77,7 @@ class NodeState:
     def row(self) -> dict[str, Any]:
         known, view = self.known, self.view
         status = view and view.status
-        event = status and status.event
+        ongoing_s = status and status.ongoing_s
         return {
             "id": known and known.id,
             "name": self.name,
@@ -90,7 +90,7 @@ class NodeState:
             "answers": bool(status),
             "busy": view and view.busy,
             "level_dbfs": status and status.level_dbfs,
-            "hears": event and {"label": event.label, "seconds": (event.end_ms - event.start_ms) / 1000},
+            "hears": {"label": status.identity.label, "seconds": ongoing_s} if status and ongoing_s else None,
         }
 
 

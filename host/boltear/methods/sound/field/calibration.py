@@ -23,8 +23,8 @@ _LOWEST_IF_ASKED = 0.3
 # sound gave a little under one false event an hour.
 _HOURS = 0.25, 2.4
 _LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.685)}
-_STAGED_MARGIN = 0.015  # on the lowest lasting one: trees that have learnt from real rattles are bolder
-_LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
+_STAGED_MARGIN = 0.03  # on the lowest lasting one: trees that have learnt from real rattles are bolder
+_LEAN_MARGIN = 0.07  # for the forest that has heard fewer scenes, and less in each
 
 
 def calibrate(

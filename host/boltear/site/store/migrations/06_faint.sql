@@ -1,5 +1,6 @@
--- Format 6: a part says whether its event was faint, and so is not in `events`.
+-- Format 6: a part says whether it is all that there is of its event, as for a faint one.
 
 ALTER TABLE parts ADD COLUMN faint INTEGER NOT NULL DEFAULT 0;
 
 CREATE INDEX faint_parts ON parts (log, latest_utc, earliest_utc, end_ms, finding, faint) WHERE faint;
+CREATE INDEX faint_parts_by_finding ON parts (finding, faint) WHERE faint;

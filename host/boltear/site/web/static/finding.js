@@ -123,7 +123,7 @@ const details = (finding) =>
     "Heard at": commas(finding.heard_at.map((node) => [nodeLink(node.id, node.name), node.level_dbfs !== null && ` (${level(node.level_dbfs)})`])),
     First: moment(finding.first),
     Last: moment(finding.last),
-    "In all": `${duration(finding.rattle_s)} of ${finding.label}, in ${count(finding.events, "event")}`,
+    "In all": `${duration(finding.rattle_s)} of ${finding.label}, in ${count(finding.events, "event")}${finding.faint_events ? ` (${finding.faint_events} faint)` : ""}`,
     Confidence: `Up to ${finding.confidence.toFixed(2)}`,
     Model: finding.model,
     Kind: { toneless: "All sound without resonances at its node", unsigned: "Events without a signature, which may be any sound" }[finding.kind],

@@ -40,7 +40,7 @@ function view({ node, timeline, findings }, pulse) {
     h("div.columns.even", h("div", listen(node, pulse), model(node)), health(node)),
     h(
       "div.columns.even",
-      h("section", h("h2", "Findings"), list(findings.map(findingItem), "No sound has been heard more than once."), h("h2", "Latest events"), list(node.events.slice(0, 6).map(eventItem), "None so far.")),
+      h("section", h("h2", "Findings"), list(findings.map(findingItem), "No sound has been heard more than once."), h("h2", "Latest events"), list(node.events.slice(0, 6).map(eventItem), findings.length ? "Only faint ones, which its findings count." : "None so far.")),
       h("section", h("h2", "Latest alerts"), list(node.alerts.slice(0, 8).map((alert) => alertItem(alert)), "None so far.")),
     ),
   ];
