@@ -19,12 +19,11 @@ _BRIEF_PART = 0.3  # of the false events, with staged rattles
 _APART_S = 3
 _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
-# fooled more. These are the lowest thresholds, by hours learnt from, at which five hours of other sites'
-# sound gave a little under one false event an hour.
+# fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
+# under one false event an hour.
 _HOURS = 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.72, 0.685)}
-_STAGED_MARGIN = 0.03  # on the lowest lasting one: trees that have learnt from real rattles are bolder
-_LEAN_MARGIN = 0.07  # for the forest that has heard fewer scenes, and less in each
+_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.74, 0.685)}
+_LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
 
 
 def calibrate(
@@ -44,7 +43,6 @@ def calibrate(
             worst[clip.group] = max(worst[clip.group], each[kind].max(initial=0))
         allowed = max(part * _AIM_PER_HOUR * hours, 1) if per_hour is None else 0
         lowest = np.interp(np.log(hours), np.log(_HOURS), _LOWEST[kind])
-        lowest += _STAGED_MARGIN if staged and kind == LASTING else 0
         return max(_passed(np.array(list(worst.values())), allowed), float(lowest))
 
     margin = _LEAN_MARGIN * is_lean
