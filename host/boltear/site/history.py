@@ -43,7 +43,8 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
                     f"{node.name} was still hearing {node.label} at {moment_text(node.contact_utc)}, and had "
                     f"for {duration_text(node.ongoing_s)}. That event is listed once it has ended."
                 )
-        if not any(find_events(store, only, 1)) and any(tally_faint(store, only, (), n.id)[0] for n in nodes):
+        has_faint = any(tally_faint(store, only, (), node.id).events for node in nodes)
+        if has_faint and not any(find_events(store, only, 1)):
             progress.note(
                 "There were only faint events, which are not listed. `boltear findings` counts them."
             )

@@ -22,7 +22,7 @@ _LOWEST_IF_ASKED = 0.3
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
 # under one false event an hour.
 _HOURS = 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.74, 0.685)}
+_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.75, 0.685)}
 _LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
 
 
