@@ -99,7 +99,7 @@ class Parts:
         return self._signature
 
     def other_sound_hops(self) -> int:
-        """Call it when a segment or its event ends. If the segment starts a new part, returns its length."""
+        """The length of the segment that has just ended, if it starts a new part. Otherwise 0."""
         segment = self.segment
         sign(self.recent, segment)
         if self.segments < _LEAST_SEGMENTS or segment[PATTERN] < _CLEAR_PATTERN:
@@ -110,7 +110,6 @@ class Parts:
         return self.background[AGE] - 1
 
     def add_segment(self, starts_part: int) -> None:
-        """And then this."""
         self.segments = 1 if starts_part else self.segments + 1
         move_sums(self._whole, self.recent, self._memory if self.segments > 1 else 0)
         self.background[AGE], self._memory = 1, _MEMORY

@@ -38,10 +38,10 @@ def _stream(db: StorePath, only: Filter, last: int | None, progress: Progress) -
         for warning in shared_names((node.name, node.id) for node in nodes).values():
             progress.note(warning)
         for node in nodes:
-            if node.ongoing_s and node.contact_utc - node.ongoing_s < only.until_utc:
+            if node.was_rattling_before(only.until_utc):
                 progress.note(
                     f"{node.name} was still hearing {node.label} at {moment_text(node.contact_utc)}, and had "
-                    f"for {duration_text(node.ongoing_s)}. That event is listed once it has ended."
+                    f"for {duration_text(node.ongoing_s or 0)}. That event is listed once it has ended."
                 )
         has_faint = any(tally_faint(store, only, (), node.id).events for node in nodes)
         if has_faint and not any(find_events(store, only, 1)):

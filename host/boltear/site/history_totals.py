@@ -32,11 +32,6 @@ class NodeTotals:
     may_lack_faint: bool  # it dropped signatures, which may have been faint events of this period
 
     @property
-    def faint_s(self) -> float:
-        """Of `rattle_s`."""
-        return max(0, self.faint.seconds - self.faint.dismissed_s)
-
-    @property
     def period_s(self) -> float:
         return max(0, self.until_utc - self.since_utc)
 
@@ -55,8 +50,7 @@ class NodeTotals:
 
     @property
     def is_rattling(self) -> bool:
-        """At its last contact, in an event that began before the period's end."""
-        return bool(self.node.ongoing_s and self.node.contact_utc - self.node.ongoing_s < self.until_utc)
+        return self.node.was_rattling_before(self.until_utc)
 
     @property
     def ends_deaf(self) -> bool:
@@ -107,7 +101,7 @@ def find_totals(
                 until_utc,
                 listened_s,
                 own.events,
-                max(0, own.seconds - own.dismissed_s) + max(0, faint.seconds - faint.dismissed_s),
+                own.rattle_s + faint.rattle_s,
                 _unlisted_s(store, node, only, target_s, own.seconds),
                 alarm_counts[node.id],
                 troubles.get(node.id, 0),
@@ -158,9 +152,9 @@ def rank_towers(totals: Sequence[NodeTotals], findings: Sequence[Standing]) -> l
             ("warning", "Gaps in listening"): any(each.is_patchy for each in nodes),
             ("ok", "Mended"): "fixed" in own,
             ("plain", "Some rattling"): any(
-                each.rattle_s > each.faint_s or each.unlisted_s for each in nodes
+                each.rattle_s > each.faint.rattle_s or each.unlisted_s for each in nodes
             ),
-            ("plain", "Faint rattling"): any(each.faint_s or each.is_rattling for each in nodes),
+            ("plain", "Faint rattling"): any(each.faint.rattle_s or each.is_rattling for each in nodes),
             ("plain", "Records were lost"): any(each.may_lack_faint for each in nodes),
             ("ok", "Only harmless sound"): any(each.events or each.faint.events for each in nodes),
             ("ok", "No rattle heard"): any(each.listened_s for each in nodes),

@@ -25,7 +25,7 @@ def headline(totals: Sequence[NodeTotals], only: Filter) -> str:
         return f"{events}, and no new alarm, in {duration_text(listened_s)} of listening."
     if any(each.unlisted_s for each in totals):
         return "Rattling was heard in or near this period, in events that have not ended or were lost."
-    if any(each.faint_s for each in totals):
+    if any(each.faint.rattle_s for each in totals):
         return f"Only faint rattling, and no new alarm, in {duration_text(listened_s)} of listening."
     if any(each.is_rattling for each in totals):
         return "No event has ended, but a node was rattling at its last contact."

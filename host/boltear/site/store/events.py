@@ -55,6 +55,10 @@ class Heard(NamedTuple):
     seconds: float = 0
     dismissed_s: float = 0  # of those seconds
 
+    @property
+    def rattle_s(self) -> float:
+        return max(0, self.seconds - self.dismissed_s)
+
 
 @dataclass(frozen=True)
 class Filter:

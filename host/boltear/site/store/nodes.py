@@ -28,6 +28,10 @@ class KnownNode:
     monitored: bool
     quiet: bool = False  # a monitor has found it silent since then
 
+    def was_rattling_before(self, utc: float) -> bool:
+        """In an event that still went on at its last contact."""
+        return bool(self.ongoing_s and self.contact_utc - self.ongoing_s < utc)
+
 
 def find_nodes(store: Store, wanted: Sequence[str] = ()) -> list[KnownNode]:
     """Those that have, or had, one of the wanted names or ids. None means all."""
