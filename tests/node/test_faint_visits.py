@@ -51,6 +51,18 @@ def test_clips_reach_their_finding_though_their_signatures_were_dropped(sim, tmp
     assert not boltear.pull(PORT, db).alerts and finding in boltear.stored_findings(db)
 
 
+def test_a_sound_of_which_only_clips_are_left_is_a_finding_with_no_confidence(sim, tmp_path, monkeypatch):
+    monkeypatch.setattr(ring, "_BLOCK_BYTES", 320)
+    monkeypatch.setitem(log.CAPACITY, "parts", 8)
+    board = listening_to(sim, faint_model(), scene_of(4, (1.5, ringing(2, 1))))
+    sim.sleep(20)
+    board.play(to_words(scene_of(4, (1.5, ringing(3, 1)))).tobytes())
+    sim.sleep(80)
+    boltear.pull(PORT, tmp_path / "site.db")
+    later, earlier = boltear.stored_findings(tmp_path / "site.db")
+    assert earlier.clips == 2 and earlier.row()["confidence"] is None and later.confidence > 0.5
+
+
 def test_a_part_whose_event_a_power_cut_took_is_still_reported(sim, tmp_path):
     boltear.flash(tiny_model(), PORT)
     files, sound = dict(sim.board.storage.files), scene_of(40, (2, ringing(1, 1)), (10, ringing(1, 1)))

@@ -55,7 +55,7 @@ class Finding:
     last: When
     events: int
     rattle_s: float
-    confidence: float  # the highest
+    confidence: float | None  # the highest; None if only its clips were left, which hold none
     model: str  # the digest of the one that heard it last
     daily_s: dict[str, float]  # of rattling, by date in UTC, at the node that heard the most that day
     trend: str  # new, rising, steady, falling or silent: its last week, against the one before
@@ -202,7 +202,7 @@ def find_findings(store: Store, only: Filter) -> list[Finding]:
                 When(max(day.last_earliest_utc for day in days), max(day.last_latest_utc for day in days)),
                 sum(day.events for day in days),
                 sum(daily_s.values()),
-                max(day.confidence for day in days),
+                max(day.confidence for day in days) or None,
                 stored.newest_model(store, key),
                 {_date(day): round(daily_s[day], 1) for day in sorted(daily_s)},
                 _trend(daily_s, [nodes[node].contact_utc for node in loudest]),

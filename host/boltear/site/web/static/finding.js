@@ -124,7 +124,7 @@ const details = (finding) =>
     First: moment(finding.first),
     Last: moment(finding.last),
     "In all": `${duration(finding.rattle_s)} of ${finding.label}, in ${count(finding.events, "event")}${finding.faint_events ? ` (${finding.faint_events} faint)` : ""}`,
-    Confidence: `Up to ${finding.confidence.toFixed(2)}`,
+    Confidence: finding.confidence && `Up to ${finding.confidence.toFixed(2)}`,
     Model: finding.model,
     Kind: { toneless: "All sound without resonances at its node", unsigned: "Events without a signature, which may be any sound" }[finding.kind],
   });
