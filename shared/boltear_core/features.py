@@ -18,7 +18,7 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
-from boltear_core.impacts import STEPS, follow_beat, follow_envelope, take_envelope
+from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_level, take_envelope
 from boltear_core.resonances import (
     LEVELS,
     add_power,
@@ -54,7 +54,7 @@ Buffers = namedtuple("Buffers", (
     "history", "meter", "gate", "spare", "levels", "features", "slopes", "context",
     "turn", "frame", "sums", "bins", "lines", "spacing", "matches",  # from `sums`, for `resonances`
     "phases", "counts", "turns", "voters", "response",  # for `ringing` and `response`
-    "envelope", "past", "beat",  # for `impacts`
+    "envelope", "past", "beat", "blocks",  # for `impacts`
     "totals", "means", "cues",
 ))
 # fmt: on
@@ -92,6 +92,7 @@ def new_buffers(tables: Tables) -> Buffers:
         envelope=for_cues(STEPS),
         past=for_cues(impacts.PAST_WORDS),
         beat=for_cues(impacts.BEAT_WORDS),
+        blocks=for_cues(impacts.BLOCK_WORDS),
         totals=for_cues(TOTALS),
         means=for_cues(CUES),
         cues=for_cues(CUES),
@@ -105,7 +106,8 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     # fmt: off
     (
         history, meter, gate, spare, levels, features, slopes, context, turn, frame, sums, bins, lines,
-        spacing, matches, phases, counts, turns, voters, response, envelope, past, beat, totals, means, cues,
+        spacing, matches, phases, counts, turns, voters, response, envelope, past, beat, blocks, totals,
+        means, cues,
     ) = buffers
     # fmt: on
     has_context, has_cues = len(modes) > 0, len(order) > 0
@@ -142,6 +144,7 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         follow_envelope(past, 0, envelope, beat, totals)
         follow_beat(beat, beat, totals)
         stage = slot & 3  # a block's work is spread over four frames
+        follow_level(blocks, envelope, totals, stage)
         if stage == 3:
             take_power(sums, bins)
             take_logs(bins, LEVELS, mantissas)

@@ -19,6 +19,7 @@ SLOW_RISES = const(42)  # the same over 5 ms, which a crackle is too short for
 SLOW_FALLS = const(43)
 SWING = const(44)  # the envelope's variance
 BEAT = const(45)  # how well it repeats, after 19 to 205 ms
+UNREST = const(52)  # how far the level has moved in 0.2 s. It comes after the totals of `response`
 
 STEPS = const(8)  # of the envelope in a hop, 1.6 ms each
 PAST_WORDS = const(17)  # the last hop's envelope, this one's, and its running mean in Q4
@@ -26,6 +27,8 @@ _MEAN = const(16)
 _LAGS = const(64)
 BEAT_WORDS = const(133)  # 64 past swings of 3.2 ms and 4 new ones; then a mean product for each lag, and 0
 _ECHOES = const(68)
+_BLOCKS = const(4)
+BLOCK_WORDS = const(5)  # the sums of the envelope in the last four blocks, and in this one
 
 
 @micropython.viper
@@ -108,3 +111,19 @@ def follow_beat(swing: ptr32, echo: ptr32, totals: ptr32):
     echo[0] += (first * first + second * second + third * third + fourth * fourth - echo[0]) >> 5
     totals[SWING] += echo[0] + 64
     totals[BEAT] += best + 64
+
+
+@micropython.viper
+def follow_level(sums: ptr32, envelope: ptr32, totals: ptr32, stage: int):
+    """Compare each block of four frames with the fourth before it. Changes are limited to 9 dB."""
+    total = sums[_BLOCKS]
+    for step in range(STEPS):
+        total += envelope[step]
+    if stage == 3:
+        change = (total - sums[0]) >> 4 if sums[0] else 0
+        size = change >> 31 ^ change
+        totals[UNREST] = (size if size < 768 else 768) + 8
+        for block in range(_BLOCKS):
+            sums[block] = sums[block + 1] if sums[block + 1] and block < _BLOCKS - 1 else total
+        total = 0
+    sums[_BLOCKS] = total
