@@ -10,7 +10,7 @@ from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field.pattern import dismissed_patterns, joined, mean_heights, pattern_of
 from boltear.methods.sound.field.selection import CORE
 from boltear.methods.sound.simulation.near_misses import near_miss
-from boltear.methods.sound.simulation.rattles import rattle
+from boltear.methods.sound.simulation.rattles import rattle, sliding_rattle
 from boltear.methods.sound.simulation.signals import SAMPLES, at_peak
 from boltear.methods.sound.simulation.sources import Sounds, Sources
 from boltear.sound.frames import FrameStream
@@ -63,6 +63,7 @@ CLICKS = np.random.default_rng(2).random(COUNT) < 12 / RATE_HZ
         ("slow_falls", struck(0.01), struck(0.01)[::-1]),
         ("beat", struck(0.005, jitter=0), struck(0.005, jitter=1)),
         ("surge", struck(0.01, rate_hz=12), hiss()),
+        ("unrest", hiss() * (1.5 + np.sin(15 * TIME_S)), hiss() * (1.5 + np.sin(490 * TIME_S))),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -98,7 +99,7 @@ def test_a_staged_pattern_is_matched_at_any_pitch_within_three_per_cent(pitch):
 @given(st.integers(0, 2**32))
 def test_every_simulated_sound_is_finite_and_audible(seed):
     rng = np.random.default_rng(seed)
-    for sound in rattle(rng, 0.5, 2), near_miss(rng):
+    for sound in rattle(rng, 0.5, 2), sliding_rattle(rng, 0.5, 2), near_miss(rng):
         assert sound.shape == (SAMPLES,) and np.isfinite(sound).all() and sound[10_000:40_000].std() > 0
 
 
