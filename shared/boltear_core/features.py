@@ -18,7 +18,7 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
-from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_level, take_envelope
+from boltear_core.impacts import EXPONENTS, STEPS, follow_beat, follow_envelope, follow_level, take_envelope
 from boltear_core.resonances import (
     LEVELS,
     add_power,
@@ -143,11 +143,12 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         take_logs(envelope, STEPS, mantissas)
         follow_envelope(past, 0, envelope, beat, totals)
         follow_beat(beat, beat, totals)
+        blocks[EXPONENTS] += meter[EXPONENT]
         stage = slot & 3  # a block's work is spread over four frames
-        follow_level(blocks, envelope, totals, stage)
         if stage == 3:
             take_power(sums, bins)
             take_logs(bins, LEVELS, mantissas)
+            follow_level(bins, blocks, totals)
             follow_turns(turns, 0, counts, totals, 2)
         elif stage == 0:
             follow_lines(lines, 0, bins, totals)

@@ -1,6 +1,6 @@
 """Whether the level jumps and dies away, as it does with each impact, and how regularly.
 
-These kernels run in every frame, and add their measures to the totals that `cues` averages. Levels are
+These kernels add their measures to the totals that `cues` averages. The envelope's levels are
 log2 of amplitude in Q8, so 43 is 1 dB.
 """
 
@@ -27,8 +27,9 @@ _MEAN = const(16)
 _LAGS = const(64)
 BEAT_WORDS = const(133)  # 64 past swings of 3.2 ms and 4 new ones; then a mean product for each lag, and 0
 _ECHOES = const(68)
-_BLOCKS = const(4)
-BLOCK_WORDS = const(5)  # the sums of the envelope in the last four blocks, and in this one
+_BINS = const(224)  # as in `resonances`
+BLOCK_WORDS = const(5)  # the levels of the last four blocks, and then
+EXPONENTS = const(4)  # the sum of this block's exponents
 
 
 @micropython.viper
@@ -114,16 +115,21 @@ def follow_beat(swing: ptr32, echo: ptr32, totals: ptr32):
 
 
 @micropython.viper
-def follow_level(sums: ptr32, envelope: ptr32, totals: ptr32, stage: int):
-    """Compare each block of four frames with the fourth before it. Changes are limited to 9 dB."""
-    total = sums[_BLOCKS]
-    for step in range(STEPS):
-        total += envelope[step]
-    if stage == 3:
-        change = (total - sums[0]) >> 4 if sums[0] else 0
-        size = change >> 31 ^ change
-        totals[UNREST] = (size if size < 768 else 768) + 8
-        for block in range(_BLOCKS):
-            sums[block] = sums[block + 1] if sums[block + 1] and block < _BLOCKS - 1 else total
-        total = 0
-    sums[_BLOCKS] = total
+def follow_level(level: ptr32, blocks: ptr32, totals: ptr32):
+    """Compare a block's level with that of the fourth before it. Changes are limited to 9 dB.
+
+    It is the mean of the bins' levels, so a tone or a brief tick moves it little. It is lifted above nought,
+    which stands for a block not yet heard.
+    """
+    end = int(level) + 4 * _BINS
+    total = 0
+    while int(level) != end:
+        total = level[4] + level[5] + level[6] + level[7] + total
+        level = ptr32(int(level) + 16)
+    total = total // _BINS + (blocks[EXPONENTS] << 6) + 65536
+    blocks[EXPONENTS] = 0
+    change = total - blocks[0] if blocks[0] else 0
+    size = change >> 31 ^ change
+    totals[UNREST] = (size if size < 768 else 768) + 8
+    for block in range(EXPONENTS):
+        blocks[block] = blocks[block + 1] if blocks[block + 1] else total

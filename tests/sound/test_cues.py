@@ -76,6 +76,12 @@ def test_lines_stop_being_new():
     assert frames.features[60] > frames.features[-1] + 2 * OCTAVE
 
 
+def test_a_tone_that_swells_hardly_moves_the_level():
+    swelling = 1.2 + np.sin(15 * TIME_S)
+    whistle = hiss() + 20 * swelling * np.sin(2 * np.pi * 6000 * TIME_S)
+    assert cues(whistle, ["unrest"]) < cues(hiss() * swelling, ["unrest"]) - 2 * OCTAVE
+
+
 def test_no_cue_follows_the_gain():
     sound = struck(0.02) + hiss()
     assert cues(sound, CORE, peak_dbfs=-36) == pytest.approx(cues(sound, CORE), abs=OCTAVE / 8)
