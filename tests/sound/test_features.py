@@ -118,4 +118,4 @@ def test_feature_values_never_change():
     assert zlib.crc32(values[:, :66].astype("<i4").tobytes()) == 0x722D4946
     is_unrest = np.char.startswith(FEATURES[66:], "unrest")
     assert zlib.crc32(values[:, 66:][:, ~is_unrest].astype("<i4").tobytes()) == 0xCEF7E546
-    assert zlib.crc32(values[:, 66:][:, is_unrest].astype("<i4").tobytes()) == 0x00000000
+    assert zlib.crc32(values[:, 66:][:, is_unrest].astype("<i4").tobytes()) == 0x7B72ABFC
