@@ -10,7 +10,7 @@ from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field.pattern import dismissed_patterns, joined, mean_heights, pattern_of
 from boltear.methods.sound.field.selection import CORE
 from boltear.methods.sound.simulation.near_misses import near_miss
-from boltear.methods.sound.simulation.rattles import rattle, sliding_rattle
+from boltear.methods.sound.simulation.rattles import rattle
 from boltear.methods.sound.simulation.signals import SAMPLES, at_peak
 from boltear.methods.sound.simulation.sources import Sounds, Sources
 from boltear.sound.frames import FrameStream
@@ -105,7 +105,7 @@ def test_a_staged_pattern_is_matched_at_any_pitch_within_three_per_cent(pitch):
 @given(st.integers(0, 2**32))
 def test_every_simulated_sound_is_finite_and_audible(seed):
     rng = np.random.default_rng(seed)
-    for sound in rattle(rng, 0.5, 2), sliding_rattle(rng, 0.5, 2), near_miss(rng):
+    for sound in rattle(rng, 0.5, 2), near_miss(rng):
         assert sound.shape == (SAMPLES,) and np.isfinite(sound).all() and sound[10_000:40_000].std() > 0
 
 

@@ -1,6 +1,6 @@
 """Play the finished alarm some sound that had no say in it, and count what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from boltear.methods.sound.classifier import OtherVotes
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.simulation.near_misses import open_air
-from boltear.methods.sound.simulation.rattles import Simulate, rattle, ringing_rattle
+from boltear.methods.sound.simulation.rattles import rattle, ringing_rattle
 from boltear.methods.sound.simulation.scenes import Scene, mixed
 from boltear.methods.sound.simulation.signals import SAMPLES, at_peak
 from boltear.methods.sound.simulation.sources import Sounds, Sources
@@ -23,6 +23,7 @@ SIMULATED_S, STAGED_S = 3.0, 0.5
 _LEAD_S = 0.8
 _BURSTS_PER_SCENE = 1 / 25  # of training
 
+Simulate = Callable[[np.random.Generator, float, float], np.ndarray]
 Player = tuple[SoundModel, Sources]  # a model, and sound that it has not heard
 
 

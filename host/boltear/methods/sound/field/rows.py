@@ -36,7 +36,6 @@ _KNOWN_FRAMES, _SETTLED_FRAMES, _WAKING_FRAMES = 12, 30, 20
 
 _ALARM_KINDS: tuple[Kind, ...] = (
     *[scenes.simulated_rattle] * 5,
-    *[scenes.simulated_sliding] * 2,
     scenes.altered_site,
     scenes.site_in_site,
     *[scenes.near_miss_in_site] * 3,

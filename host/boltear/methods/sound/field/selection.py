@@ -32,7 +32,7 @@ CORE = (
 DISMISSED = "match_dismissed_brief"
 _DENSE_MODES = "ringing_to_lines"  # it adds little on simulated rattles, but finds more of the dull real ones
 # These suit simulated rattles, but lose real ones.
-_MISLEADING = "swing", "long_ringing", "strongest_ringing", "line_rises"
+_MISLEADING = "swing", "ringing", "long_ringing", "strongest_ringing", "line_rises"
 _GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
 _MOST_ROWS = 120_000
 # MFCC and WPES describe a sound's colour, which changes with the microphone and the season, and their bands

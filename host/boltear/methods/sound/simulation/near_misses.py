@@ -22,7 +22,6 @@ from boltear.methods.sound.simulation.signals import (
     filtered,
     muffling,
     noise,
-    puffs,
     room,
     spectrum,
     unit,
@@ -67,6 +66,13 @@ def _buzz(rng: Generator, pitch_hz: np.ndarray) -> np.ndarray:
     """Evenly spaced lines, with some breath."""
     pulses = np.exp(-_sawtooth(np.cumsum(pitch_hz, dtype=float) / RATE_HZ) * between(rng, 3, 50))
     return unit(pulses * (1 + between(rng, 0.01, 1) * noise(rng)))
+
+
+def _bursts(rng: Generator, starts: np.ndarray, sizes: np.ndarray, time_s: float) -> np.ndarray:
+    """Puffs of noise, which each sound different."""
+    train = np.zeros(SAMPLES, np.float32)
+    train[starts] = sizes
+    return noise(rng) * filtered(train, spectrum(decay(time_s)))
 
 
 def _casing(rng: Generator, points: int, shortest_s: float, longest_s: float) -> np.ndarray:
@@ -169,7 +175,7 @@ def _breaker(rng: Generator) -> np.ndarray:
         lowest_hz=1000,
         unresolved=0.2,
     )
-    debris = puffs(rng, (times_s * RATE_HZ).astype(int), forces, between(rng, 0.1, 0.6) / rate_hz)
+    debris = _bursts(rng, (times_s * RATE_HZ).astype(int), forces, between(rng, 0.1, 0.6) / rate_hz)
     return unit(irfft(struck(rng, (times_s, forces), responses))) * between(rng, 0.2, 1.5) + unit(debris)
 
 
@@ -196,7 +202,7 @@ def _idling(rng: Generator) -> np.ndarray:
     rate_hz = between(rng, 8, 70)
     times_s, forces = _regular_blows(rng, rate_hz)
     knocks = irfft(struck(rng, (times_s, forces), _casing(rng, int(rng.integers(1, 4)), 0.0015, 0.006)))
-    exhaust = puffs(rng, (times_s * RATE_HZ).astype(int), forces, between(rng, 0.1, 1) / rate_hz)
+    exhaust = _bursts(rng, (times_s * RATE_HZ).astype(int), forces, between(rng, 0.1, 1) / rate_hz)
     return unit(knocks) + between(rng, 0.1, 1) * unit(exhaust)
 
 
@@ -208,7 +214,7 @@ def _patter(rng: Generator) -> np.ndarray:
     """Hail, gravel, rain on leaves."""
     count = int(between(rng, 10, 1500))
     starts, sizes = rng.integers(SAMPLES, size=count), rng.lognormal(0, 1, count)
-    return puffs(rng, starts, sizes, between(rng, 0.0003, 0.04)) * _swelling(rng)
+    return _bursts(rng, starts, sizes, between(rng, 0.0003, 0.04)) * _swelling(rng)
 
 
 def _duct(rng: Generator) -> np.ndarray:
@@ -252,7 +258,7 @@ def _music(rng: Generator) -> np.ndarray:
     sound = unit(irfft(struck(rng, (times_s, rng.lognormal(0, 0.3, len(times_s))), notes)))
     if rng.random() < 0.6:
         beats = np.arange(0, SAMPLES, int(between(rng, 0.1, 0.6) * RATE_HZ))
-        drums = puffs(rng, beats, np.ones(len(beats)), between(rng, 0.005, 0.1))
+        drums = _bursts(rng, beats, np.ones(len(beats)), between(rng, 0.005, 0.1))
         sound += between(rng, 0.05, 0.7) * unit(np.diff(drums, prepend=drums[-1:]))
     return sound
 

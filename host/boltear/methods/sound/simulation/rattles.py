@@ -1,6 +1,5 @@
 """A loose part on a random body: impacts at a few points, each of which rings the same modes."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,9 @@ from boltear.methods.sound.simulation.signals import (
     decay,
     muffling,
     noise,
-    puffs,
     room,
     spectrum,
     unit,
-    wander,
-    with_tail,
 )
 from boltear_core.framing import RATE_HZ
 
@@ -30,7 +26,6 @@ _DAMPING_STEP = 2.5  # modes fall into three classes of damping, so that each cl
 _HISS_SAMPLES = 4096
 
 Impacts = tuple[np.ndarray, np.ndarray]  # their times in seconds, and their forces
-Simulate = Callable[[Generator, float, float], np.ndarray]  # a rattle from one time to another
 
 
 class _Family(NamedTuple):
@@ -67,29 +62,6 @@ def rattle(rng: Generator, start_s: float, end_s: float) -> np.ndarray:
     """From six knocks a second to a buzz; bright or dull; near or in a reverberant place."""
     family = _FAMILIES[rng.choice(len(_FAMILIES), p=[each.share for each in _FAMILIES])]
     return _shaken(rng, family, start_s, end_s)
-
-
-def sliding_rattle(rng: Generator, start_s: float, end_s: float) -> np.ndarray:
-    """A part that also rubs after each impact, on any body at all, heard through the rest of a structure."""
-    responses = body(
-        rng,
-        modes=int(between(rng, 10, 900)),
-        points=int(rng.integers(1, 7)),
-        ring_s=between(rng, 0.003, 0.3),
-        lowest_hz=between(rng, 150, 3000),
-        unresolved=between(rng, 0.01, 4),
-    )
-    times_s, forces = impacts(rng, between(rng, 12, 1000), start_s, end_s)
-    starts = (times_s * RATE_HZ).astype(int) % SAMPLES
-    forces *= np.exp(between(rng, 0.05, 1.5) * wander(rng, between(rng, 0.7, 20))[starts])
-    heard = struck(rng, (times_s, forces), responses)
-    rubbed = spectrum(puffs(rng, starts, forces, between(rng, 0.001, 0.03))) * spectrum(responses[0])
-    heard += rubbed * np.float32(between(rng, 0.2, 4) * np.linalg.norm(heard) / np.linalg.norm(rubbed))
-    heard *= spectrum(with_tail(rng, between(rng, 0.02, 4), between(rng, 0.001, 0.03)))
-    heard *= room(rng, 1, (0.03, 4)) * colour(rng, -7, 3, rng.uniform(1, 9))
-    heard *= muffling(between(rng, 1500, 30_000))
-    sound = irfft(heard)
-    return sound + _scraping(rng, sound, heard) * between(rng, 0.08, 1.5)
 
 
 def _shaken(rng: Generator, family: _Family, start_s: float, end_s: float) -> np.ndarray:

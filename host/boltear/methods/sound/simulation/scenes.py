@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from boltear.methods.sound.simulation.lean import lean
 from boltear.methods.sound.simulation.near_misses import near_miss, open_air
-from boltear.methods.sound.simulation.rattles import Simulate, rattle, sliding_rattle
+from boltear.methods.sound.simulation.rattles import rattle
 from boltear.methods.sound.simulation.signals import (
     BINS_HZ,
     SAMPLES,
@@ -56,21 +56,13 @@ def mixed(background: np.ndarray, added: np.ndarray, span: slice, snr_db: float)
 
 
 def simulated_rattle(sources: Sources, rng: Generator) -> Scene:
-    if rng.random() < _LASTING_SHARE:
-        added, snr_db = rattle(rng, 0, SECONDS), rng.uniform(10, 30)
-        return replace(mixed(_background(sources, rng), added, slice(0, SAMPLES), snr_db), lasting=True)
-    return _gust(sources, rng, rattle, rng.triangular(-4, 4, 30))
-
-
-def simulated_sliding(sources: Sources, rng: Generator) -> Scene:
-    return _gust(sources, rng, sliding_rattle, rng.triangular(-7, -1, 28))
-
-
-def _gust(sources: Sources, rng: Generator, simulate: Simulate, snr_db: float) -> Scene:
-    start_s = rng.uniform(0.3, 2) if rng.random() < 0.9 else 0
-    end_s = min(start_s + rng.uniform(1.2, 3.5), SECONDS - 0.2)
+    lasting = rng.random() < _LASTING_SHARE
+    start_s = rng.uniform(0.3, 2) if rng.random() < 0.85 and not lasting else 0
+    end_s = SECONDS if lasting else min(start_s + rng.uniform(1.2, 3.5), SECONDS - 0.2)
     span = slice(int(start_s * RATE_HZ), int(end_s * RATE_HZ))
-    return mixed(_background(sources, rng), simulate(rng, start_s, end_s), span, snr_db)
+    snr_db = rng.uniform(10, 30) if lasting else rng.triangular(-4, 4, 30)
+    scene = mixed(_background(sources, rng), rattle(rng, start_s, end_s), span, snr_db)
+    return replace(scene, lasting=lasting)
 
 
 def clear_rattle(sources: Sources, rng: Generator) -> Scene:

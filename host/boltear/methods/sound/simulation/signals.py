@@ -55,13 +55,6 @@ def filtered(sound: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return irfft(spectrum(sound) * gains)
 
 
-def puffs(rng: Generator, starts: np.ndarray, sizes: np.ndarray, time_s: float) -> np.ndarray:
-    """Bursts of noise, which each sound different."""
-    train = np.zeros(SAMPLES, np.float32)
-    train[starts] = sizes
-    return noise(rng) * filtered(train, spectrum(decay(time_s)))
-
-
 def colour(rng: Generator, lowest_slope_db: float, highest_slope_db: float, ripple_db: float) -> np.ndarray:
     """Gains by bin: a tilt in dB an octave above a random corner, with broad bumps."""
     above = np.maximum(np.linspace(0, 8, 17) - rng.uniform(2, 6.5), 0)
@@ -75,20 +68,14 @@ def muffling(corner_hz: float) -> np.ndarray:
     return 1 / (1 + (BINS_HZ / corner_hz) ** 2)
 
 
-def with_tail(rng: Generator, size: float, time_s: float, delay: int = 1) -> np.ndarray:
-    """The response of a path: the sound itself, and from `delay` samples on, a dense tail of that size."""
-    response = noise(rng, RESPONSE_SAMPLES) * decay(time_s)
-    response *= size / np.linalg.norm(response)
-    response[:delay] = 0
-    response[0] = 1
-    return response
-
-
-def room(rng: Generator, chance: float, sizes: tuple[float, float] = (0.2, 3)) -> np.ndarray:
+def room(rng: Generator, chance: float) -> np.ndarray:
     """Gains by bin: with this chance, a few early echoes and a tail that may be louder than the source."""
     if rng.random() > chance:
         return np.ones(1, np.float32)
-    response = with_tail(rng, between(rng, *sizes), between(rng, 0.015, 0.2), int(rng.integers(20, 300)))
+    response = noise(rng, RESPONSE_SAMPLES) * decay(between(rng, 0.015, 0.2))
+    response *= between(rng, 0.2, 3) / np.linalg.norm(response)
+    response[: rng.integers(20, 300)] = 0
+    response[0] = 1
     response[rng.integers(10, 400, 3)] += rng.uniform(-0.5, 0.5, 3)
     return spectrum(response)
 
