@@ -113,17 +113,18 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     has_context, has_cues = len(modes) > 0, len(order) > 0
     take_hop(history, words, meter, shift)
     normalise_frame(frame, window_frame(history, hann, frame, meter), meter)
-    levels[0] = meter[ENERGY]
+    energy, exponent = meter[ENERGY], meter[EXPONENT]
+    levels[0] = energy
     take_logs(levels, 1, mantissas)
     scaled_level = levels[0]
-    level = scaled_level + OCTAVE * meter[EXPONENT]
+    level = scaled_level + OCTAVE * exponent
     gate_open = pass_gate(gate, level, margin)
     if not (gate_open or has_context or has_cues):  # those must hear the quiet frames too
         return 0
 
     transform(frame, spare, butterflies)
     unpack_power(0, 0, unpacking, frame, spare)
-    count = sum_bands(filterbank, spare, levels, meter[ENERGY])
+    count = sum_bands(filterbank, spare, levels, energy)
     take_logs(levels, count, mantissas)
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
     levels[count] = scaled_level
@@ -137,13 +138,13 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         add_power(sums, spare)
         take_phases(order, frame, phases, slot)
         count_turns(phases, phases, counts, slot)
-        count_moves(voters, spare, response, meter[EXPONENT])
+        count_moves(voters, spare, response, exponent)
         follow_moves(response, totals)
         take_envelope(history, 0, envelope)
         take_logs(envelope, STEPS, mantissas)
         follow_envelope(past, 0, envelope, beat, totals)
         follow_beat(beat, beat, totals)
-        blocks[EXPONENTS] += meter[EXPONENT]
+        blocks[EXPONENTS] += exponent
         stage = slot & 3  # a block's work is spread over four frames
         if stage == 3:
             take_power(sums, bins)
