@@ -15,7 +15,7 @@ from boltear.sound.tables import build_tables
 # Each of these rules out a kind of sound that a site's recordings may lack, such as music or a crackle.
 # A choice made on those recordings would drop it, and the first such sound would raise an alarm.
 CORE = (
-    "any_ringing_brief",
+    "any_ringing",
     "damping_brief",
     "lines_brief",
     "new_lines_brief",
