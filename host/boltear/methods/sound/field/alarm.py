@@ -25,7 +25,7 @@ _GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=6000, focus=0.1)
 _WINDOW_FRAMES = 24
 _LASTING_SHIFT = 4  # 0.2 s. The cues are means already, and a longer one here only loses brief gusts
 _HOLD_FRAMES = 78  # bursts less than a second apart are one event
-_FAINT_SHARE = 0.8  # of the evidence that makes a clear event
+_FAINT_SHARE = 0.75  # of the evidence that makes a clear event
 _FULL = np.array([_WINDOW_FRAMES * VOTERS, 256 * VOTERS])
 
 

@@ -41,7 +41,7 @@ class Suspect:
 
 
 def screening_forest(target: str, count: int, nodes: int, seed: int, progress: Progress) -> SoundModel:
-    scenes, _ = rows.hear_scenes(
+    scenes = rows.hear_scenes(
         rows.candidate_tables(), Sources(), rows.screening_kinds(count), (seed, parts.FOLDS), progress, STAGE
     )
     return fit_alarm(scenes, target, CORE, nodes, seed)
