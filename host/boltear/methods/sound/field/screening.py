@@ -26,7 +26,8 @@ STAGE = "Listening for a bolt that is loose already"
 
 _CLEAR_SHARE = 0.62  # of the votes
 _PERSISTS_S = 5.0  # in one recording
-_BRIEF_S = 0.3  # is enough in a label that is mostly such recordings
+_BRIEF_S = 0.3  # is enough in a label that is mostly such recordings,
+_BRIEF_SHARE = 0.05  # if it is also this much of the recording: a long one collects moments by chance
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ def rattling(screen: SoundModel, heard: Mapping[Clip, Heard]) -> tuple[list[Susp
     seconds = {name: sum(end - start for start, end in own) for name, own in by_name.items()}
     labels = {piece.name: piece.label for piece in heard}
     recordings = Counter(labels.values())
-    brief = Counter(labels[name] for name, total_s in seconds.items() if total_s >= _BRIEF_S)
-    mostly = {label for label, count in brief.items() if count > max(recordings[label] / 2, 1)}
-    names = [
-        n for n, total_s in seconds.items() if total_s >= (_BRIEF_S if labels[n] in mostly else _PERSISTS_S)
-    ]
+    lengths_s = dict.fromkeys(seconds, 0.0)
+    for piece in heard:
+        lengths_s[piece.name] += piece.seconds
+    brief = {n for n, total_s in seconds.items() if total_s >= max(_BRIEF_S, _BRIEF_SHARE * lengths_s[n])}
+    counts = Counter(labels[name] for name in brief)
+    mostly = {label for label, count in counts.items() if count > max(recordings[label] / 2, 1)}
+    names = [n for n in seconds if seconds[n] >= _PERSISTS_S or (n in brief and labels[n] in mostly)]
     pieces = {piece for piece, own in spans_s.items() if own and piece.name in names}
     return [Suspect(name, tuple(by_name[name])) for name in names], pieces
 
