@@ -18,7 +18,7 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
-from boltear_core.impacts import STEPS, follow_beat, follow_envelope, take_envelope
+from boltear_core.impacts import EXPONENTS, STEPS, follow_beat, follow_envelope, follow_level, take_envelope
 from boltear_core.resonances import (
     LEVELS,
     add_power,
@@ -54,7 +54,7 @@ Buffers = namedtuple("Buffers", (
     "history", "meter", "gate", "spare", "levels", "features", "slopes", "context",
     "turn", "frame", "sums", "bins", "lines", "spacing", "matches",  # from `sums`, for `resonances`
     "phases", "counts", "turns", "voters", "response",  # for `ringing` and `response`
-    "envelope", "past", "beat",  # for `impacts`
+    "envelope", "past", "beat", "blocks",  # for `impacts`
     "totals", "means", "cues",
 ))
 # fmt: on
@@ -92,6 +92,7 @@ def new_buffers(tables: Tables) -> Buffers:
         envelope=for_cues(STEPS),
         past=for_cues(impacts.PAST_WORDS),
         beat=for_cues(impacts.BEAT_WORDS),
+        blocks=for_cues(impacts.BLOCK_WORDS),
         totals=for_cues(TOTALS),
         means=for_cues(CUES),
         cues=for_cues(CUES),
@@ -105,23 +106,25 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     # fmt: off
     (
         history, meter, gate, spare, levels, features, slopes, context, turn, frame, sums, bins, lines,
-        spacing, matches, phases, counts, turns, voters, response, envelope, past, beat, totals, means, cues,
+        spacing, matches, phases, counts, turns, voters, response, envelope, past, beat, blocks, totals,
+        means, cues,
     ) = buffers
     # fmt: on
     has_context, has_cues = len(modes) > 0, len(order) > 0
     take_hop(history, words, meter, shift)
     normalise_frame(frame, window_frame(history, hann, frame, meter), meter)
-    levels[0] = meter[ENERGY]
+    energy, exponent = meter[ENERGY], meter[EXPONENT]
+    levels[0] = energy
     take_logs(levels, 1, mantissas)
     scaled_level = levels[0]
-    level = scaled_level + OCTAVE * meter[EXPONENT]
+    level = scaled_level + OCTAVE * exponent
     gate_open = pass_gate(gate, level, margin)
     if not (gate_open or has_context or has_cues):  # those must hear the quiet frames too
         return 0
 
     transform(frame, spare, butterflies)
     unpack_power(0, 0, unpacking, frame, spare)
-    count = sum_bands(filterbank, spare, levels, meter[ENERGY])
+    count = sum_bands(filterbank, spare, levels, energy)
     take_logs(levels, count, mantissas)
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
     levels[count] = scaled_level
@@ -135,16 +138,18 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         add_power(sums, spare)
         take_phases(order, frame, phases, slot)
         count_turns(phases, phases, counts, slot)
-        count_moves(voters, spare, response, meter[EXPONENT])
+        count_moves(voters, spare, response, exponent)
         follow_moves(response, totals)
         take_envelope(history, 0, envelope)
         take_logs(envelope, STEPS, mantissas)
         follow_envelope(past, 0, envelope, beat, totals)
         follow_beat(beat, beat, totals)
+        blocks[EXPONENTS] += exponent
         stage = slot & 3  # a block's work is spread over four frames
         if stage == 3:
             take_power(sums, bins)
             take_logs(bins, LEVELS, mantissas)
+            follow_level(bins, blocks, totals)
             follow_turns(turns, 0, counts, totals, 2)
         elif stage == 0:
             follow_lines(lines, 0, bins, totals)

@@ -1,6 +1,6 @@
 """Whether the level jumps and dies away, as it does with each impact, and how regularly.
 
-These kernels run in every frame, and add their measures to the totals that `cues` averages. Levels are
+These kernels add their measures to the totals that `cues` averages. The envelope's levels are
 log2 of amplitude in Q8, so 43 is 1 dB.
 """
 
@@ -19,6 +19,7 @@ SLOW_RISES = const(42)  # the same over 5 ms, which a crackle is too short for
 SLOW_FALLS = const(43)
 SWING = const(44)  # the envelope's variance
 BEAT = const(45)  # how well it repeats, after 19 to 205 ms
+UNREST = const(52)  # how far the level has moved in 0.2 s. It comes after the totals of `response`
 
 STEPS = const(8)  # of the envelope in a hop, 1.6 ms each
 PAST_WORDS = const(17)  # the last hop's envelope, this one's, and its running mean in Q4
@@ -26,6 +27,9 @@ _MEAN = const(16)
 _LAGS = const(64)
 BEAT_WORDS = const(133)  # 64 past swings of 3.2 ms and 4 new ones; then a mean product for each lag, and 0
 _ECHOES = const(68)
+_BINS = const(224)  # as in `resonances`
+BLOCK_WORDS = const(5)  # the levels of the last four blocks, and then
+EXPONENTS = const(4)  # the sum of this block's exponents
 
 
 @micropython.viper
@@ -108,3 +112,24 @@ def follow_beat(swing: ptr32, echo: ptr32, totals: ptr32):
     echo[0] += (first * first + second * second + third * third + fourth * fourth - echo[0]) >> 5
     totals[SWING] += echo[0] + 64
     totals[BEAT] += best + 64
+
+
+@micropython.viper
+def follow_level(level: ptr32, blocks: ptr32, totals: ptr32):
+    """Compare a block's level with that of the fourth before it. Changes are limited to 9 dB.
+
+    It is the mean of the bins' levels, so a tone or a brief tick moves it little. It is lifted above nought,
+    which stands for a block not yet heard.
+    """
+    end = int(level) + 4 * _BINS
+    total = 0
+    while int(level) != end:
+        total = level[4] + level[5] + level[6] + level[7] + total
+        level = ptr32(int(level) + 16)
+    total = total // _BINS + (blocks[EXPONENTS] << 6) + 65536
+    blocks[EXPONENTS] = 0
+    change = total - blocks[0] if blocks[0] else 0
+    size = change >> 31 ^ change
+    totals[UNREST] = (size if size < 768 else 768) + 8
+    for block in range(EXPONENTS):
+        blocks[block] = blocks[block + 1] if blocks[block + 1] else total

@@ -63,6 +63,7 @@ CLICKS = np.random.default_rng(2).random(COUNT) < 12 / RATE_HZ
         ("slow_falls", struck(0.01), struck(0.01)[::-1]),
         ("beat", struck(0.005, jitter=0), struck(0.005, jitter=1)),
         ("surge", struck(0.01, rate_hz=12), hiss()),
+        ("unrest", hiss() * (1.5 + np.sin(15 * TIME_S)), hiss() * (1.5 + np.sin(490 * TIME_S))),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -73,6 +74,12 @@ def test_a_cue_tells_its_own_two_sounds_apart(name, more, less):
 def test_lines_stop_being_new():
     frames = FrameStream(build_tables(["new_lines_brief"])).feed(at_peak(np.tile(struck(0.03), 4), -6))
     assert frames.features[60] > frames.features[-1] + 2 * OCTAVE
+
+
+def test_a_tone_that_swells_hardly_moves_the_level():
+    swelling = 1.2 + np.sin(15 * TIME_S)
+    whistle = hiss() + 20 * swelling * np.sin(2 * np.pi * 6000 * TIME_S)
+    assert cues(whistle, ["unrest"]) < cues(hiss() * swelling, ["unrest"]) - 2 * OCTAVE
 
 
 def test_no_cue_follows_the_gain():

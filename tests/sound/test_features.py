@@ -116,4 +116,6 @@ def test_feature_values_never_change():
     modes = [bin_ * 37 % 51 - 25 for bin_ in range(MODE_BINS)]
     values = FrameStream(build_tables(FEATURES, modes, modes + modes[::-1])).feed(sound).features
     assert zlib.crc32(values[:, :66].astype("<i4").tobytes()) == 0x722D4946
-    assert zlib.crc32(values[:, 66:112].astype("<i4").tobytes()) == 0xCEF7E546
+    is_unrest = np.char.startswith(FEATURES[66:], "unrest")
+    assert zlib.crc32(values[:, 66:][:, ~is_unrest].astype("<i4").tobytes()) == 0xCEF7E546
+    assert zlib.crc32(values[:, 66:][:, is_unrest].astype("<i4").tobytes()) == 0x7B72ABFC

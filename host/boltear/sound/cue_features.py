@@ -40,6 +40,7 @@ _MEASURES: dict[str, Terms] = {
     "sharp_rises": _ratio(impacts.RISES, impacts.FALLS),
     "slow_falls": _ratio(impacts.SLOW_RISES, impacts.SLOW_FALLS),
     "beat": _ratio(impacts.BEAT, impacts.SWING),
+    "unrest": {impacts.UNREST: 1},
     "match": {resonances.MATCH: 1},
     "match_to_peaks": {resonances.MATCH: 2, resonances.PEAKS: -1},
     "match_dismissed": {resonances.DISMISSED: 2, resonances.PEAKS: -1},

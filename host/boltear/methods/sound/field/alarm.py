@@ -11,7 +11,16 @@ import numpy as np
 
 from boltear.learning.forest import Forest
 from boltear.learning.mining import Growth, mined_trees
-from boltear.methods.sound.field.rows import ANY_RATTLE, STAGED_RATTLE, STRIDE, Heard, stacked
+from boltear.learning.variants import with_variants
+from boltear.methods.sound.field.rows import (
+    ANY_RATTLE,
+    RECORDED,
+    ROW_S,
+    STAGED_RATTLE,
+    STRIDE,
+    Heard,
+    stacked,
+)
 from boltear.methods.sound.field.selection import DISMISSED, columns_of
 from boltear.sound.events import evidence
 from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel, similar_label
@@ -22,10 +31,13 @@ BRIEF, LASTING = range(2)  # the kinds of evidence
 _STAGED_NODE_SHARE = 0.3
 _VETOED_SHARE = 0.01  # of the rattles' frames
 _GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=6000, focus=0.1)
+_THINNING = 2  # neighbouring rows are much alike
+# The less site sound there is, the further from it an unheard sound may lie.
+_DRIFT_HOURS, _DRIFTS = (0.25, 1.5), (0.6, 0)
 _WINDOW_FRAMES = 24
 _LASTING_SHIFT = 4  # 0.2 s. The cues are means already, and a longer one here only loses brief gusts
 _HOLD_FRAMES = 78  # bursts less than a second apart are one event
-_FAINT_SHARE = 0.75  # of the evidence that makes a clear event
+_FAINT_SHARE = 0.8  # of the evidence that makes a clear event
 _FULL = np.array([_WINDOW_FRAMES * VOTERS, 256 * VOTERS])
 
 
@@ -43,7 +55,10 @@ def fit_alarm(
         growth = replace(_GROWTH, nodes=int(_STAGED_NODE_SHARE * nodes))
         trees += mined_trees(*stacked(heard, STAGED_RATTLE, columns), growth, seed, label=1)
         nodes -= growth.nodes
-    trees += mined_trees(*stacked(heard, ANY_RATTLE, columns), replace(_GROWTH, nodes=nodes), seed, label=2)
+    hours = sum(np.count_nonzero(each.classes == RECORDED) for each in heard) * ROW_S / 3600
+    drift = float(np.interp(hours, _DRIFT_HOURS, _DRIFTS))
+    rows, is_rattle = with_variants(*stacked(heard, ANY_RATTLE, columns, _THINNING), drift, seed)
+    trees += mined_trees(rows, is_rattle, replace(_GROWTH, nodes=nodes), seed, label=2)
     forest = Forest.from_sklearn(trees, integer=True)
     if veto is not None:
         forest = forest.vetoed(features.index(DISMISSED), veto)

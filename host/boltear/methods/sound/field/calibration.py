@@ -20,9 +20,9 @@ _APART_S = 3
 _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
-# under one false event an hour.
-_HOURS = 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68), LASTING: (0.75, 0.685)}
+# under one false event an hour, with some room to spare.
+_HOURS = 0.1, 0.25, 2.4
+_LOWEST = {BRIEF: (0.7, 0.68, 0.68), LASTING: (0.5, 0.5, 0.5)}
 _LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
 
 

@@ -28,7 +28,7 @@ from boltear.sound.model import SoundModel
 SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1500, 7200
 _MOST_NODES = 2900  # so that a Pico has room for clips too
 _SCREENING_SHARE = 0.2  # further scenes, with no recorded sound in them
-_LEAN_SHARE = 0.3  # and those for the forest that hears files without their treble
+_LEAN_SHARE = 0.3  # are heard again, for the forest that hears files without their treble
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,8 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         tables, stage = rows.candidate_tables(pattern), f"Simulating loose parts ({k + 1} of {parts.FOLDS})"
         heard = rows.hear_pieces(own, pattern, progress, stage) if pattern else {p: site[p] for p in own}
         kinds = rows.alarm_kinds(sources[k], count // parts.FOLDS)
-        scenes = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage)
-        kinds = rows.alarm_kinds(sources[k], int(count * _LEAN_SHARE) // parts.FOLDS)
-        lean_scenes += rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, is_lean=True)
+        scenes, spoilt = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, _LEAN_SHARE)
+        lean_scenes += spoilt
         folds.append(_Fold(sources[k], pattern, heard, scenes))
 
     everything = [each for fold in folds for each in fold.heard]

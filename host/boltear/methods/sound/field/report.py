@@ -110,7 +110,7 @@ def _judgement(training: Training, scores: Scores, deaf: str | None) -> str:
             f"before you deploy: this model has heard {training.minutes:.1f}."
         )
     if training.suspects and not training.trusted:
-        return "Deploy, and inspect the structure: something in its recordings rattles already."
+        return "Deploy, and listen to the recordings named below: a part may be loose already."
     heard, staged = scores.staged_heard
     if heard < staged:
         return f"Deploy, but do not count on it for rattles like the {staged - heard} staged that it misses."

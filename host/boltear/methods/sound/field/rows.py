@@ -9,7 +9,7 @@ import numpy as np
 
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.simulation import scenes
-from boltear.methods.sound.simulation.scenes import Kind, Scene, training_scene
+from boltear.methods.sound.simulation.scenes import Kind, Scene, picked_up
 from boltear.methods.sound.simulation.signals import SAMPLES
 from boltear.methods.sound.simulation.sources import Sources
 from boltear.parallel import run_jobs
@@ -122,24 +122,31 @@ def hear_scenes(
     seed: Sequence[int],
     progress: Progress,
     stage: str,
-    *,
-    is_lean: bool = False,
-) -> list[Heard]:
-    jobs = [(tables, sources, batch, seed, is_lean) for batch in _batches(list(enumerate(kinds)))]
-    return list(chain.from_iterable(run_jobs(_hear_scenes, jobs, progress=progress, stage=stage)))
+    lean_share: float = 0,
+) -> tuple[list[Heard], list[Heard]]:
+    """A scene of each kind, and that share of them again at a low sample rate or bit rate."""
+    jobs = [(tables, sources, batch, seed, lean_share) for batch in _batches(list(enumerate(kinds)))]
+    heard = list(chain.from_iterable(run_jobs(_hear_scenes, jobs, progress=progress, stage=stage)))
+    return [each for each, is_lean in heard if not is_lean], [each for each, is_lean in heard if is_lean]
 
 
 def _hear_scenes(
-    tables: Tables, sources: Sources, kinds: Sequence[tuple[int, Kind]], seed: Sequence[int], is_lean: bool
-) -> list[Heard]:
-    made = [
-        training_scene(kind, sources, np.random.default_rng((*seed, number)), is_lean)
-        for number, kind in kinds
-    ]
-    frames = frames_of_each(tables, [np.tile(scene.sound, 1 + scene.lasting) for scene in made])
+    tables: Tables,
+    sources: Sources,
+    kinds: Sequence[tuple[int, Kind]],
+    seed: Sequence[int],
+    lean_share: float,
+) -> list[tuple[Heard, bool]]:
+    made = []
+    for number, kind in kinds:
+        rng = np.random.default_rng((*seed, number))
+        scene = kind(sources, rng)
+        for is_lean in (False, True) if rng.random() < lean_share else (False,):
+            made.append((kind, picked_up(scene, rng, is_lean=is_lean), is_lean))
+    frames = frames_of_each(tables, [np.tile(scene.sound, 1 + scene.lasting) for _, scene, _ in made])
     return [
-        _heard(own, _classes(kind, scene), first=scene.lasting * _SCENE_FRAMES)
-        for (_, kind), scene, own in zip(kinds, made, frames, strict=True)
+        (_heard(own, _classes(kind, scene), first=scene.lasting * _SCENE_FRAMES), is_lean)
+        for (kind, scene, is_lean), own in zip(made, frames, strict=True)
     ]
 
 

@@ -4,8 +4,7 @@ The forest that listens here has heard only simulated sound. One that had heard 
 rattle that runs through all its recordings for part of the site.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +23,14 @@ from boltear.sound.model import SoundModel
 
 STAGE = "Listening for a bolt that is loose already"
 
-_CLEAR_SHARE = 0.62  # of the votes
+_CLEAR_SHARE = 0.66  # of the votes
 _PERSISTS_S = 5.0  # in one recording
-_BRIEF_S = 0.3  # is enough in a label that is mostly such recordings,
-_BRIEF_SHARE = 0.05  # if it is also this much of the recording: a long one collects moments by chance
+# A folder of staged rattles may have an odd name, and short takes. They bear each other out, so less will do.
+_LIKELY_SHARE = 0.46
+_FEWEST_TAKES = 3
+_BRIEF_S, _BRIEF_PART = 0.3, 0.05  # of a take's length, since a long one collects moments by chance
+
+Spans = list[tuple[float, float]]  # in seconds
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Suspect:
 
 
 def screening_forest(target: str, count: int, nodes: int, seed: int, progress: Progress) -> SoundModel:
-    scenes = rows.hear_scenes(
+    scenes, _ = rows.hear_scenes(
         rows.candidate_tables(), Sources(), rows.screening_kinds(count), (seed, parts.FOLDS), progress, STAGE
     )
     return fit_alarm(scenes, target, CORE, nodes, seed)
@@ -50,22 +53,28 @@ def screening_forest(target: str, count: int, nodes: int, seed: int, progress: P
 
 def rattling(screen: SoundModel, heard: Mapping[Clip, Heard]) -> tuple[list[Suspect], set[Clip]]:
     """The recordings in which a rattle persists, and those of their pieces that hold it."""
-    spans_s = {piece: _spans_s(screen, piece, each) for piece, each in heard.items()}
-    by_name: dict[str, list[tuple[float, float]]] = {piece.name: [] for piece in heard}
-    for piece, own in spans_s.items():
-        by_name[piece.name] += own
-    seconds = {name: sum(end - start for start, end in own) for name, own in by_name.items()}
-    labels = {piece.name: piece.label for piece in heard}
-    recordings = Counter(labels.values())
-    lengths_s = dict.fromkeys(seconds, 0.0)
-    for piece in heard:
-        lengths_s[piece.name] += piece.seconds
-    brief = {n for n, total_s in seconds.items() if total_s >= max(_BRIEF_S, _BRIEF_SHARE * lengths_s[n])}
-    counts = Counter(labels[name] for name in brief)
-    mostly = {label for label, count in counts.items() if count > max(recordings[label] / 2, 1)}
-    names = [n for n in seconds if seconds[n] >= _PERSISTS_S or (n in brief and labels[n] in mostly)]
-    pieces = {piece for piece, own in spans_s.items() if own and piece.name in names}
-    return [Suspect(name, tuple(by_name[name])) for name in names], pieces
+    evidence = {piece: evidence_in(screen, each)[LASTING] for piece, each in heard.items()}
+    total_s, spans_s = _seconds(heard), dict[Clip, Spans]()
+    for pieces in _grouped(heard, "label"):
+        takes = _grouped(pieces, "name")
+        # The bulk of the sound is the site's own, in which one harmless machine can be in every recording.
+        share = _LIKELY_SHARE if _seconds(pieces) < total_s / 2 else _CLEAR_SHARE
+        clear, likely = (
+            {piece: _spans_s(evidence[piece] > least, piece) for piece in pieces}
+            for least in (_CLEAR_SHARE, share)
+        )
+        brief = [
+            take for take in takes if _lasts_s(take, likely) >= max(_BRIEF_S, _BRIEF_PART * _seconds(take))
+        ]
+        spans_s |= {p: clear[p] for take in takes if _lasts_s(take, clear) >= _PERSISTS_S for p in take}
+        if len(brief) >= _FEWEST_TAKES and len(brief) > len(takes) / 2:
+            spans_s |= {piece: likely[piece] for take in brief for piece in take}
+    left_out = [piece for piece in heard if spans_s.get(piece)]
+    suspects = [
+        Suspect(take[0].name, tuple(span for piece in take for span in spans_s[piece]))
+        for take in _grouped(left_out, "name")
+    ]
+    return suspects, set(left_out)
 
 
 def tell_of(
@@ -95,9 +104,24 @@ def loudest_rattles(screen: SoundModel, clips: Sequence[Clip]) -> list[Clip]:
     return [max(own, key=rattles) if len(own) > 1 else own[0] for own in by_recording.values()]
 
 
-def _spans_s(screen: SoundModel, piece: Clip, heard: Heard) -> list[tuple[float, float]]:
+def _grouped(pieces: Iterable[Clip], key: str) -> list[list[Clip]]:
+    groups = dict[str, list[Clip]]()
+    for piece in pieces:
+        groups.setdefault(getattr(piece, key), []).append(piece)
+    return list(groups.values())
+
+
+def _seconds(pieces: Iterable[Clip]) -> float:
+    return sum(piece.seconds for piece in pieces)
+
+
+def _lasts_s(take: Sequence[Clip], spans_s: Mapping[Clip, Spans]) -> float:
+    return sum(end - start for piece in take for start, end in spans_s[piece])
+
+
+def _spans_s(rattles: np.ndarray, piece: Clip) -> Spans:
     gap = round(1 / ROW_S)
-    clear = np.pad(evidence_in(screen, heard)[LASTING] > _CLEAR_SHARE, gap)
+    clear = np.pad(rattles, gap)
     runs = find_objects(label(binary_closing(clear, np.ones(gap, bool)))[0])
     times_s = piece.start_s + (np.arange(len(clear) + 1) - gap) * ROW_S
     return [(float(times_s[run.start]), float(times_s[run.stop])) for (run,) in runs]

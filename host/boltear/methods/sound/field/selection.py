@@ -16,22 +16,23 @@ from boltear.sound.tables import build_tables
 # A choice made on those recordings would drop it, and the first such sound would raise an alarm.
 CORE = (
     "any_ringing",
-    "strongest_ringing_brief",
     "damping_brief",
+    "lines_brief",
     "new_lines_brief",
     "peaks_brief",
     "peaks_to_troughs_brief",
     "even_spacing",
     "following",
-    "line_rises",
     "stir",
     "surge",
     "slow_falls",
     "beat_brief",
+    "unrest",
 )
 DISMISSED = "match_dismissed_brief"
 _DENSE_MODES = "ringing_to_lines"  # it adds little on simulated rattles, but finds more of the dull real ones
-_MISLEADING = "swing", "long_ringing"  # these suit simulated rattles, but lose real ones
+# These suit simulated rattles, but lose real ones.
+_MISLEADING = "swing", "ringing", "long_ringing", "strongest_ringing", "line_rises"
 _GROWTH = Growth(trees=20, nodes=1400, rows_per_tree=8000, focus=0.25)
 _MOST_ROWS = 120_000
 # MFCC and WPES describe a sound's colour, which changes with the microphone and the season, and their bands

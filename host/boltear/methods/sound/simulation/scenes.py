@@ -39,9 +39,8 @@ class Scene:
 Kind = Callable[[Sources, Generator], Scene]
 
 
-def training_scene(kind: Kind, sources: Sources, rng: Generator, is_lean: bool = False) -> Scene:
+def picked_up(scene: Scene, rng: Generator, *, is_lean: bool = False) -> Scene:
     """As some microphone might record it: at any gain, perhaps near a wall, perhaps without its treble."""
-    scene = kind(sources, rng)
     sound = filtered(scene.sound, comb(rng)) if rng.random() < 0.25 else scene.sound
     if is_lean:
         sound = lean(sound, rng)
