@@ -22,8 +22,8 @@ _LOWEST_IF_ASKED = 0.3
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
 # under one false event an hour, with some room to spare.
 _HOURS = 0.1, 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.68, 0.68), LASTING: (0.5, 0.5, 0.5)}
-_LEAN_MARGIN = 0.05  # for the forest that has heard fewer scenes, and less in each
+_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.58)}
+_LEAN_MARGIN = 0.07  # for the forest that has heard fewer scenes, and less in each
 
 
 def calibrate(

@@ -65,7 +65,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     ]
     heights = [mean_heights(each, (seed, k)) for k, each in enumerate(sources)]
     harmless = dismissed_patterns(dismissed, _sounds([p for own in site_folds for p in own]), [seed])
-    folds, lean_scenes = [], []
+    folds, for_lean = [], []
     for k, own in enumerate(site_folds):
         # A fold is matched against the other folds' staged rattles. So the trees lean on their resonances
         # only as far as those carry over to a group that they have not heard.
@@ -74,7 +74,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         heard = rows.hear_pieces(own, pattern, progress, stage) if pattern else {p: site[p] for p in own}
         kinds = rows.alarm_kinds(sources[k], count // parts.FOLDS)
         scenes, spoilt = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, _LEAN_SHARE)
-        lean_scenes += spoilt
+        for_lean += spoilt
         folds.append(_Fold(sources[k], pattern, heard, scenes))
 
     everything = [each for fold in folds for each in fold.heard]
@@ -82,10 +82,11 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     question = STAGED_RATTLE if staged else ANY_RATTLE
     mixed = [each for fold in folds for each in fold.scenes]
     features = select_features(mixed, question, board, seed, with_dismissed=bool(harmless))
+    for_lean += [each for fold in folds for each in fold.site.values()]
     without = [[each for other in folds if other is not fold for each in other.heard] for fold in folds]
     jobs = [
         (own, target, features, min(board.max_nodes, _MOST_NODES), seed)
-        for own in (everything, lean_scenes, *without)
+        for own in (everything, for_lean, *without)
     ]
     model, lean, *unheard = run_jobs(
         fit_alarm, jobs, scheduler=options.scheduler, progress=progress, stage="Growing the forest"

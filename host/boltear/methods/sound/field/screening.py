@@ -23,10 +23,10 @@ from boltear.sound.model import SoundModel
 
 STAGE = "Listening for a bolt that is loose already"
 
-_CLEAR_SHARE = 0.66  # of the votes
+_CLEAR_SHARE = 0.65  # of the votes
 _PERSISTS_S = 5.0  # in one recording
 # A folder of staged rattles may have an odd name, and short takes. They bear each other out, so less will do.
-_LIKELY_SHARE = 0.46
+_LIKELY_SHARE = 0.49
 _FEWEST_TAKES = 3
 _BRIEF_S, _BRIEF_PART = 0.3, 0.05  # of a take's length, since a long one collects moments by chance
 
