@@ -22,7 +22,7 @@ _LOWEST_IF_ASKED = 0.3
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
 # under one false event an hour, with some room to spare.
 _HOURS = 0.1, 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.58)}
+_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.6)}
 _LEAN_MARGIN = 0.07  # for the forest that has heard fewer scenes, and less in each
 
 

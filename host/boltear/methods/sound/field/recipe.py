@@ -9,7 +9,7 @@ from boltear.boards import board_named
 from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field import held_out, parts, rows, screening
-from boltear.methods.sound.field.alarm import evidence_in, fit_alarm
+from boltear.methods.sound.field.alarm import LASTING, evidence_in, fit_alarm
 from boltear.methods.sound.field.calibration import calibrate
 from boltear.methods.sound.field.comparison import compare_on
 from boltear.methods.sound.field.other_sounds import fit_other_sounds
@@ -51,7 +51,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
 
     screen = screening.screening_forest(target, int(count * _SCREENING_SHARE), _MOST_NODES, seed, progress)
     site = rows.hear_pieces(pieces, (), progress, screening.STAGE)
-    suspects, left_out = screening.rattling(screen, site)
+    suspects, left_out = screening.rattling({p: evidence_in(screen, site[p])[LASTING] for p in site})
     screening.tell_of(suspects, len(left_out) == len(pieces), target, options, progress)
     if not options.trust_labels:
         pieces = [piece for piece in pieces if piece not in left_out]

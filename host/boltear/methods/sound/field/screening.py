@@ -15,7 +15,7 @@ from boltear.methods.sound import Options
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field import parts, rows
 from boltear.methods.sound.field.alarm import LASTING, evidence_in, fit_alarm
-from boltear.methods.sound.field.rows import ROW_S, Heard
+from boltear.methods.sound.field.rows import ROW_S
 from boltear.methods.sound.field.selection import CORE
 from boltear.methods.sound.simulation.sources import Sources
 from boltear.progress import Progress
@@ -51,11 +51,10 @@ def screening_forest(target: str, count: int, nodes: int, seed: int, progress: P
     return fit_alarm(scenes, target, CORE, nodes, seed)
 
 
-def rattling(screen: SoundModel, heard: Mapping[Clip, Heard]) -> tuple[list[Suspect], set[Clip]]:
-    """The recordings in which a rattle persists, and those of their pieces that hold it."""
-    evidence = {piece: evidence_in(screen, each)[LASTING] for piece, each in heard.items()}
-    total_s, spans_s = _seconds(heard), dict[Clip, Spans]()
-    for pieces in _grouped(heard, "label"):
+def rattling(evidence: Mapping[Clip, np.ndarray]) -> tuple[list[Suspect], set[Clip]]:
+    """From the lasting evidence: the recordings in which a rattle persists, and the pieces that hold it."""
+    total_s, spans_s = _seconds(evidence), dict[Clip, Spans]()
+    for pieces in _grouped(evidence, "label"):
         takes = _grouped(pieces, "name")
         # The bulk of the sound is the site's own, in which one harmless machine can be in every recording.
         share = _LIKELY_SHARE if _seconds(pieces) < total_s / 2 else _CLEAR_SHARE
@@ -69,7 +68,7 @@ def rattling(screen: SoundModel, heard: Mapping[Clip, Heard]) -> tuple[list[Susp
         spans_s |= {p: clear[p] for take in takes if _lasts_s(take, clear) >= _PERSISTS_S for p in take}
         if len(brief) >= _FEWEST_TAKES and len(brief) > len(takes) / 2:
             spans_s |= {piece: likely[piece] for take in brief for piece in take}
-    left_out = [piece for piece in heard if spans_s.get(piece)]
+    left_out = [piece for piece in evidence if spans_s.get(piece)]
     suspects = [
         Suspect(take[0].name, tuple(span for piece in take for span in spans_s[piece]))
         for take in _grouped(left_out, "name")
