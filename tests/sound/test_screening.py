@@ -34,6 +34,14 @@ def test_a_rattle_must_be_clear_and_persist_to_be_named_alone():
     assert named(SITE | others | recording("loose", "site", 60, 6)) == ["loose"]
 
 
+def test_a_named_rattle_includes_its_faint_start_but_no_other_faint_stretch():
+    loose = recording("loose", "site", 60, 20)
+    (evidence,) = loose.values()
+    evidence[:100] = evidence[800:900] = LIKELY
+    (suspect,), _ = rattling(SITE | loose)
+    assert np.round(suspect.spans_s).tolist() == [[0, 20]]
+
+
 def test_short_faint_takes_are_named_if_most_of_their_folder_rattles():
     assert named(SITE | takes("nuts", 2, [1, 1, 0, 1], LIKELY)) == ["nuts0", "nuts1", "nuts3"]
     assert not named(SITE | takes("clocks", 2, [1, 1, 1, 0, 0, 0], LIKELY))

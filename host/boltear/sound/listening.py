@@ -72,7 +72,7 @@ def listen(
         "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, power)
     )
     if flaw and model.lean and not silent:
-        model = model.lean
+        model = model.lean if _squeezed_to(recording) else replace(model.lean, rule=model.rule)
         events = events_of(model, (channel.stream(RATE_HZ) for channel in channels))
     clear = [event for event in events if not event.is_faint]
     if len(channels) > 1:
@@ -125,8 +125,14 @@ def _flaw(recording: Recording, power: np.ndarray) -> str | None:
     advice = "so rattles in it can be missed. Use the original recording, or record again as WAV."
     if (top_hz := cliff_hz(power)) < _NARROWEST_HZ:
         return f"has nothing above {top_hz:g} Hz, {advice}"
-    if recording.path.suffix.lower() in _LOSSY:
-        bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds
-        if bits_per_s < _LEANEST_BITS_PER_S:
-            return f"is compressed to {bits_per_s / 1000:.0f} kbit/s, {advice}"
+    if bits_per_s := _squeezed_to(recording):
+        return f"is compressed to {bits_per_s / 1000:.0f} kbit/s, {advice}"
     return None
+
+
+def _squeezed_to(recording: Recording) -> float | None:
+    """Its bits a second, if they are too few."""
+    if recording.path.suffix.lower() not in _LOSSY:
+        return None
+    bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds
+    return bits_per_s if bits_per_s < _LEANEST_BITS_PER_S else None

@@ -75,7 +75,8 @@ class SoundModel:
     rule: EventRule
     naming: FrameForest | None = None  # tells the other sounds apart for `classify`, if `alarm` does not
     channel: str | None = None  # the one that it was trained on, if the user chose one
-    lean: "SoundModel | None" = None  # hears a file with a low sample rate or bit rate in its place
+    # Hears a file with a low sample rate or bit rate in its place. Its own rule is for the latter only.
+    lean: "SoundModel | None" = None
 
     @property
     def target_index(self) -> int:

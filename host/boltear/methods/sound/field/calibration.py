@@ -23,11 +23,11 @@ _LOWEST_IF_ASKED = 0.3
 # under one false event an hour, with some room to spare.
 _HOURS = 0.1, 0.25, 2.4
 _LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.6)}
-_LEAN_MARGIN = 0.07  # for the forest that has heard fewer scenes, and less in each
+_SQUEEZED_MARGIN = 0.1  # a codec at a low bit rate leaves lines of its own in harmless sound
 
 
 def calibrate(
-    site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None, *, is_lean: bool = False
+    site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None, *, squeezed: bool = False
 ) -> EventRule:
     """`site` holds the evidence in each harmless sound. With `per_hour`, it alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
@@ -45,7 +45,7 @@ def calibrate(
         lowest = np.interp(np.log(hours), np.log(_HOURS), _LOWEST[kind])
         return max(_passed(np.array(list(worst.values())), allowed), float(lowest))
 
-    margin = _LEAN_MARGIN * is_lean
+    margin = _SQUEEZED_MARGIN * squeezed
     if staged:
         return rule_at(threshold(BRIEF, _BRIEF_PART) + margin, threshold(LASTING, 1 - _BRIEF_PART) + margin)
     return rule_at(None, threshold(LASTING, 1) + margin)

@@ -103,7 +103,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
 
     learnt = {piece: heard for fold in folds for piece, heard in fold.site.items()}
     model, lean = (finished(each, joined(pattern_of(heights), harmless)) for each in (model, lean))
-    lean = replace(lean, rule=calibrate(evidence, bool(staged), options.false_alarms_per_hour, is_lean=True))
+    lean = replace(lean, rule=calibrate(evidence, bool(staged), options.false_alarms_per_hour, squeezed=True))
     model = replace(model, naming=fit_other_sounds(learnt, seed), lean=lean)
     by_fold = [(finished(each, fold.pattern), fold.sources) for each, fold in pairs if fold.sources.staged]
     scores = held_out.score(model, test, staged, by_fold, count, (seed, parts.FOLDS + 1), progress)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_closing, find_objects, label
+from scipy.ndimage import binary_closing, binary_propagation, find_objects, label
 
 from boltear.errors import BoltearError, some_of
 from boltear.methods.sound import Options
@@ -65,7 +65,8 @@ def rattling(evidence: Mapping[Clip, np.ndarray]) -> tuple[list[Suspect], set[Cl
         brief = [
             take for take in takes if _lasts_s(take, likely) >= max(_BRIEF_S, _BRIEF_PART * _seconds(take))
         ]
-        spans_s |= {p: clear[p] for take in takes if _lasts_s(take, clear) >= _PERSISTS_S for p in take}
+        lasting = [piece for take in takes if _lasts_s(take, clear) >= _PERSISTS_S for piece in take]
+        spans_s |= {piece: _spans_s(_whole_rattles(evidence[piece]), piece) for piece in lasting}
         if len(brief) >= _FEWEST_TAKES and len(brief) > len(takes) / 2:
             spans_s |= {piece: likely[piece] for take in brief for piece in take}
     left_out = [piece for piece in evidence if spans_s.get(piece)]
@@ -116,6 +117,11 @@ def _seconds(pieces: Iterable[Clip]) -> float:
 
 def _lasts_s(take: Sequence[Clip], spans_s: Mapping[Clip, Spans]) -> float:
     return sum(end - start for piece in take for start, end in spans_s[piece])
+
+
+def _whole_rattles(evidence: np.ndarray) -> np.ndarray:
+    """The clear rows, with the fainter ones that lead up to them or follow."""
+    return binary_propagation(evidence > _CLEAR_SHARE, mask=evidence > _LIKELY_SHARE)
 
 
 def _spans_s(rattles: np.ndarray, piece: Clip) -> Spans:
