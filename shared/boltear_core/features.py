@@ -18,7 +18,7 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
-from boltear_core.impacts import EXPONENTS, STEPS, follow_beat, follow_envelope, follow_level, take_envelope
+from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_level, take_envelope
 from boltear_core.resonances import (
     LEVELS,
     add_power,
@@ -79,8 +79,8 @@ def new_buffers(tables: Tables) -> Buffers:
         context=zeros(CONTEXT_WORDS),
         turn=zeros(1),
         frame=zeros(FRAME),
-        sums=for_cues(LEVELS),
-        bins=for_cues(LEVELS),
+        sums=for_cues(LEVELS + 1),
+        bins=for_cues(LEVELS + 1),
         lines=for_cues(4 * resonances.BINS),
         spacing=for_cues(resonances.SPACING_WORDS),
         matches=for_cues(resonances.SHIFTS + resonances.MOST_DISMISSED),
@@ -92,7 +92,7 @@ def new_buffers(tables: Tables) -> Buffers:
         envelope=for_cues(STEPS),
         past=for_cues(impacts.PAST_WORDS),
         beat=for_cues(impacts.BEAT_WORDS),
-        blocks=for_cues(impacts.BLOCK_WORDS),
+        blocks=for_cues(impacts.BLOCKS),
         totals=for_cues(TOTALS),
         means=for_cues(CUES),
         cues=for_cues(CUES),
@@ -135,7 +135,7 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
     if has_cues:
         slot = turn[0]
         turn[0] = (slot + 1) % SLOTS
-        add_power(sums, spare)
+        add_power(sums, spare, exponent)
         take_phases(order, frame, phases, slot)
         count_turns(phases, phases, counts, slot)
         count_moves(voters, spare, response, exponent)
@@ -144,7 +144,6 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
         take_logs(envelope, STEPS, mantissas)
         follow_envelope(past, 0, envelope, beat, totals)
         follow_beat(beat, beat, totals)
-        blocks[EXPONENTS] += exponent
         stage = slot & 3  # a block's work is spread over four frames
         if stage == 3:
             take_power(sums, bins)

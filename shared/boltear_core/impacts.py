@@ -28,8 +28,8 @@ _LAGS = const(64)
 BEAT_WORDS = const(133)  # 64 past swings of 3.2 ms and 4 new ones; then a mean product for each lag, and 0
 _ECHOES = const(68)
 _BINS = const(224)  # as in `resonances`
-BLOCK_WORDS = const(5)  # the levels of the last four blocks, and then
-EXPONENTS = const(4)  # the sum of this block's exponents
+_EXPONENTS = const(8)  # words past them: the sum of a block's four exponents
+BLOCKS = const(4)  # whose levels are kept
 
 
 @micropython.viper
@@ -126,10 +126,10 @@ def follow_level(level: ptr32, blocks: ptr32, totals: ptr32):
     while int(level) != end:
         total = level[4] + level[5] + level[6] + level[7] + total
         level = ptr32(int(level) + 16)
-    total = total // _BINS + (blocks[EXPONENTS] << 6) + 65536
-    blocks[EXPONENTS] = 0
+    total = total // _BINS + (level[_EXPONENTS] << 6) + 65536
     change = total - blocks[0] if blocks[0] else 0
     size = change >> 31 ^ change
     totals[UNREST] = (size if size < 768 else 768) + 8
-    for block in range(EXPONENTS):
+    for block in range(BLOCKS - 1):
         blocks[block] = blocks[block + 1] if blocks[block + 1] else total
+    blocks[BLOCKS - 1] = total

@@ -41,11 +41,15 @@ SPACING_WORDS = const(22)
 
 
 @micropython.viper
-def add_power(sums: ptr32, power: ptr32):
-    """Add half of a frame's power to the block's, so that four stay below 2**30."""
+def add_power(sums: ptr32, power: ptr32, word: int):
+    """Add half of a frame's power to the block's, so that four stay below 2**30.
+
+    `word` is the frame's exponent. Their sum follows the bins.
+    """
+    sums[LEVELS] += word
     power = ptr32(int(power) + 12 * (FIRST_BIN - MARGIN))
-    end = int(sums) + 4 * LEVELS
-    while int(sums) != end:
+    word = int(sums) + 4 * LEVELS  # the end, in its register
+    while int(sums) != word:
         sums[0] = (power[0] >> 1) + sums[0]
         sums[1] = (power[3] >> 1) + sums[1]
         sums[2] = (power[6] >> 1) + sums[2]
@@ -69,6 +73,8 @@ def take_power(sums: ptr32, power: ptr32):
         sums[1] = 0
         sums = ptr32(int(sums) + 8)
         power = ptr32(int(power) + 8)
+    power[0] = sums[0]
+    sums[0] = 0
 
 
 @micropython.viper
