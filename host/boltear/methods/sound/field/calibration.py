@@ -20,9 +20,9 @@ _APART_S = 3
 _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
-# under one false event an hour, with some room to spare.
-_HOURS = 0.1, 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.6)}
+# under one false event an hour.
+_HOURS = 0.1, 0.25
+_LOWEST = {BRIEF: (0.7, 0.66), LASTING: (0.67, 0.64)}
 _SQUEEZED_MARGIN = 0.1  # a codec at a low bit rate leaves lines of its own in harmless sound
 
 
