@@ -52,7 +52,7 @@ def scripted(*spans):
             return votes
 
     return SoundModel(
-        Scripted(**asdict(model.alarm) | {"forest": model.alarm.forest}), "rattle", rule_at(None, 0.7)
+        Scripted(**asdict(model.alarm) | {"forest": model.alarm.forest}), "rattle", rule_at(None, 0.7, 0.75)
     )
 
 

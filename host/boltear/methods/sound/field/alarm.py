@@ -37,7 +37,6 @@ _DRIFT_HOURS, _DRIFTS = (0.25, 1.5), (0.6, 0)
 _WINDOW_FRAMES = 24
 _LASTING_SHIFT = 4  # 0.2 s. The cues are means already, and a longer one here only loses brief gusts
 _HOLD_FRAMES = 78  # bursts less than a second apart are one event
-_FAINT_SHARE = 0.8  # of the evidence that makes a clear event
 _FULL = np.array([_WINDOW_FRAMES * VOTERS, 256 * VOTERS])
 
 
@@ -76,8 +75,11 @@ def _veto(heard: Sequence[Heard]) -> int:
     return int(np.quantile(values[is_rattle], 1 - _VETOED_SHARE))
 
 
-def rule_at(brief: float | None, lasting: float | None) -> EventRule:
-    """Each kind of evidence starts an event at this share of the votes. None is never."""
+def rule_at(brief: float | None, lasting: float | None, faint: float = 0) -> EventRule:
+    """Each kind of evidence starts an event at this share of the votes. None is never.
+
+    This `faint` part of the lasting evidence's threshold starts a faint event.
+    """
     onset, lasting_onset = (
         NEVER if share is None else min(int(share * full) + 1, full - VOTERS)
         for share, full in zip((brief, lasting), _FULL.tolist(), strict=True)
@@ -93,7 +95,7 @@ def rule_at(brief: float | None, lasting: float | None) -> EventRule:
         lasting_shift=_LASTING_SHIFT,
         lasting_sustain=lasting_sustain,
         lasting_floor=lasting_onset * 5 // 8,
-        faint_onset=0 if lasting is None else int(lasting_onset * _FAINT_SHARE),
+        faint_onset=int(lasting_onset * faint),
     )
 
 

@@ -21,9 +21,10 @@ _LOWEST_IF_ASKED = 0.3
 # A short recording says little of the sounds that a node will meet, and a forest that has heard less is
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
 # under one false event an hour.
-_HOURS = 0.1, 0.25
-_LOWEST = {BRIEF: (0.7, 0.66), LASTING: (0.67, 0.64)}
-_SQUEEZED_MARGIN = 0.1  # a codec at a low bit rate leaves lines of its own in harmless sound
+_HOURS = 0.1, 0.25, 2.4
+_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.64)}
+_FAINT_PARTS = 0.86, 0.86, 0.76  # of that threshold. Any lower, and unheard machines raise alarms
+_SQUEEZED_MARGIN = 0.08  # a codec at a low bit rate leaves lines of its own in harmless sound
 
 
 def calibrate(
@@ -31,6 +32,9 @@ def calibrate(
 ) -> EventRule:
     """`site` holds the evidence in each harmless sound. With `per_hour`, it alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
+
+    def by_hours(values: tuple[float, ...]) -> float:
+        return float(np.interp(np.log(hours), np.log(_HOURS), values))
 
     def threshold(kind: int, part: float) -> float:
         if per_hour:
@@ -42,13 +46,11 @@ def calibrate(
         for clip, each in site.items():
             worst[clip.group] = max(worst[clip.group], each[kind].max(initial=0))
         allowed = max(part * _AIM_PER_HOUR * hours, 1) if per_hour is None else 0
-        lowest = np.interp(np.log(hours), np.log(_HOURS), _LOWEST[kind])
-        return max(_passed(np.array(list(worst.values())), allowed), float(lowest))
+        return max(_passed(np.array(list(worst.values())), allowed), by_hours(_LOWEST[kind]))
 
     margin = _SQUEEZED_MARGIN * squeezed
-    if staged:
-        return rule_at(threshold(BRIEF, _BRIEF_PART) + margin, threshold(LASTING, 1 - _BRIEF_PART) + margin)
-    return rule_at(None, threshold(LASTING, 1) + margin)
+    brief = threshold(BRIEF, _BRIEF_PART) + margin if staged else None
+    return rule_at(brief, threshold(LASTING, 1 - _BRIEF_PART * staged) + margin, by_hours(_FAINT_PARTS))
 
 
 def _peaks(evidence: np.ndarray) -> np.ndarray:
