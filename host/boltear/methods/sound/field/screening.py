@@ -4,8 +4,9 @@ The forest that listens here has heard only simulated sound. One that had heard 
 rattle that runs through all its recordings for part of the site.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from scipy.ndimage import binary_closing, binary_propagation, find_objects, label
@@ -54,8 +55,8 @@ def screening_forest(target: str, count: int, nodes: int, seed: int, progress: P
 def rattling(evidence: Mapping[Clip, np.ndarray]) -> tuple[list[Suspect], set[Clip]]:
     """From the lasting evidence: the recordings in which a rattle persists, and the pieces that hold it."""
     total_s, spans_s = _seconds(evidence), dict[Clip, Spans]()
-    for pieces in _grouped(evidence, "label"):
-        takes = _grouped(pieces, "name")
+    for pieces in _grouped(evidence, attrgetter("label")):
+        takes = _grouped(pieces, attrgetter("name"))
         # The bulk of the sound is the site's own, in which one harmless machine can be in every recording.
         share = _LIKELY_SHARE if _seconds(pieces) < total_s / 2 else _CLEAR_SHARE
         clear, likely = (
@@ -72,7 +73,7 @@ def rattling(evidence: Mapping[Clip, np.ndarray]) -> tuple[list[Suspect], set[Cl
     left_out = [piece for piece in evidence if spans_s.get(piece)]
     suspects = [
         Suspect(take[0].name, tuple(span for piece in take for span in spans_s[piece]))
-        for take in _grouped(left_out, "name")
+        for take in _grouped(left_out, attrgetter("name"))
     ]
     return suspects, set(left_out)
 
@@ -94,20 +95,18 @@ def tell_of(
 
 def loudest_rattles(screen: SoundModel, clips: Sequence[Clip]) -> list[Clip]:
     """Of each recording's channels, the one that rattles most."""
-    by_recording = dict[tuple[str, float], list[Clip]]()
-    for clip in clips:
-        by_recording.setdefault((clip.file or clip.name, clip.start_s), []).append(clip)
+    recordings = _grouped(clips, lambda clip: (clip.file or clip.name, clip.start_s))
 
     def rattles(clip: Clip) -> float:
         return float(evidence_in(screen, rows.hear_pieces([clip])[clip])[LASTING].sum())
 
-    return [max(own, key=rattles) if len(own) > 1 else own[0] for own in by_recording.values()]
+    return [max(own, key=rattles) if len(own) > 1 else own[0] for own in recordings]
 
 
-def _grouped(pieces: Iterable[Clip], key: str) -> list[list[Clip]]:
-    groups = dict[str, list[Clip]]()
+def _grouped(pieces: Iterable[Clip], key: Callable[[Clip], Hashable]) -> list[list[Clip]]:
+    groups = dict[Hashable, list[Clip]]()
     for piece in pieces:
-        groups.setdefault(getattr(piece, key), []).append(piece)
+        groups.setdefault(key(piece), []).append(piece)
     return list(groups.values())
 
 
