@@ -235,7 +235,8 @@ def test_the_demo(page, tmp_path):
     with demo_site(tmp_path, listen=ANY_PORT) as server:
         page.goto(server.url)
         see(page, "Quiet: it does not answer")
-        page.get_by_role("listitem").filter(has_text="T1/leg A").get_by_text("Alarm: rattle").click()
+        # The oldest alarm is the history's. This small model may by now have raised one on the live wind.
+        page.get_by_role("listitem").filter(has_text="T1/leg A").get_by_text("Alarm: rattle").last.click()
         press(page, "button", "Play")
         assert plays(page) > 1.4
         page.goto(f"{server.url}/models")
