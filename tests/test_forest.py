@@ -117,3 +117,6 @@ def test_a_veto_silences_every_tree_above_its_value_and_changes_nothing_below():
     forest, above = Forest.from_sklearn(trees, integer=True), rows[:, 2] > 60
     votes = Forest.from_arrays(forest.vetoed(2, 60).to_arrays(), 3, 3).votes(rows, 3)
     assert (votes[above] == [3, 0, 0]).all() and (votes[~above] == forest.votes(rows[~above], 3)).all()
+    last = Forest.from_arrays(forest.vetoed(2, 60, first_tree=2).to_arrays(), 3, 3).votes(rows, 3)
+    spared = Forest.from_sklearn(trees[:2], integer=True).votes(rows, 3)
+    assert (last[above] == spared[above] + [1, 0, 0]).all() and (last[~above] == votes[~above]).all()

@@ -12,8 +12,8 @@ if not TYPE_CHECKING and sys.implementation.name != "micropython":
 else:
     import micropython
 
-TOTALS = const(54)
-CUES = const(108)  # the brief means, over 0.2 s, then the lasting ones, over 0.8 s
+TOTALS = const(55)
+CUES = const(110)  # the brief means, over 0.2 s, then the lasting ones, over 0.8 s
 FIRST_CUE = const(88)  # their place among the levels: after every band, and the context
 _BANDS = const(7)
 _BANDED_TOTALS = const(35)

@@ -18,7 +18,15 @@ from boltear_core.framing import (
     window_frame,
 )
 from boltear_core.gate import GATE_WORDS, pass_gate
-from boltear_core.impacts import STEPS, follow_beat, follow_envelope, follow_level, take_envelope
+from boltear_core.impacts import (
+    SLOW_FALLS,
+    STEPS,
+    follow_beat,
+    follow_envelope,
+    follow_level,
+    limit_falls,
+    take_envelope,
+)
 from boltear_core.resonances import (
     LEVELS,
     add_power,
@@ -124,8 +132,10 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
 
     transform(frame, spare, butterflies)
     unpack_power(0, 0, unpacking, frame, spare)
-    count = sum_bands(filterbank, spare, levels, energy)
-    take_logs(levels, count, mantissas)
+    count = 0
+    if len(filterbank) > 4:  # the cues need no bands
+        count = sum_bands(filterbank, spare, levels, energy)
+        take_logs(levels, count, mantissas)
     # The bands are on the normalised frame's scale. These two let a feature be a ratio, or absolute.
     levels[count] = scaled_level
     levels[count + 1] = level
@@ -160,6 +170,7 @@ def analyse(words: "Any", shift: int, margin: int, tables: Tables, buffers: Buff
                 match_pattern(lines, pattern, matches, totals, len(pattern) // _PATTERN_BYTES)
         else:
             describe_lines(lines, lines, spacing, totals)
+            limit_falls(totals, means[SLOW_FALLS] >> 4)
             average_cues(means, cues, totals)
             take_logs(cues, CUES, mantissas)
             publish_cues(cues, levels)

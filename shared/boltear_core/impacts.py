@@ -20,6 +20,7 @@ SLOW_FALLS = const(43)
 SWING = const(44)  # the envelope's variance
 BEAT = const(45)  # how well it repeats, after 19 to 205 ms
 UNREST = const(52)  # how far the level has moved in 0.2 s. It comes after the totals of `response`
+EVEN_FALLS = const(54)  # SLOW_FALLS, but no more than their mean in the last 0.2 s
 
 STEPS = const(8)  # of the envelope in a hop, 1.6 ms each
 PAST_WORDS = const(17)  # the last hop's envelope, this one's, and its running mean in Q4
@@ -133,3 +134,9 @@ def follow_level(level: ptr32, blocks: ptr32, totals: ptr32):
     for block in range(BLOCKS - 1):
         blocks[block] = blocks[block + 1] if blocks[block + 1] else total
     blocks[BLOCKS - 1] = total
+
+
+@micropython.viper
+def limit_falls(totals: ptr32, usual: int):
+    """A rattle's falls fill every block alike. A clock's crowd into a few, and lose most to this limit."""
+    totals[EVEN_FALLS] = (totals[SLOW_FALLS] if totals[SLOW_FALLS] < usual else usual) + 1

@@ -29,7 +29,7 @@ TROUGHS = const(36)
 SPACING = const(37)  # how well the lower half of the pattern repeats, as an engine's or a voice's does
 LOWER_SIZE = const(38)  # the energy in that half
 MATCH = const(39)  # with a staged rattle's pattern, at the best pitch
-DISMISSED = const(53)  # the same with the likest harmless sound's. It comes after all the other totals
+DISMISSED = const(53)  # the same with the likest harmless sound's. It follows `impacts.UNREST`
 
 # `lines` has four words a bin: its height over its neighbours, in 32nds of an octave of power from -64 to
 # 80; the running means of that over 8 and 32 blocks, in Q5; and a spare.

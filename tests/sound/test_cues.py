@@ -64,6 +64,7 @@ CLICKS = np.random.default_rng(2).random(COUNT) < 12 / RATE_HZ
         ("beat", struck(0.005, jitter=0), struck(0.005, jitter=1)),
         ("surge", struck(0.01, rate_hz=12), hiss()),
         ("unrest", hiss() * (1.5 + np.sin(15 * TIME_S)), hiss() * (1.5 + np.sin(490 * TIME_S))),
+        ("sparseness", struck(0.01, rate_hz=2) + hiss() / 10, struck(0.01, rate_hz=20) + hiss() / 10),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

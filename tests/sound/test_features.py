@@ -116,6 +116,10 @@ def test_feature_values_never_change():
     modes = [bin_ * 37 % 51 - 25 for bin_ in range(MODE_BINS)]
     values = FrameStream(build_tables(FEATURES, modes, modes + modes[::-1])).feed(sound).features
     assert zlib.crc32(values[:, :66].astype("<i4").tobytes()) == 0x722D4946
-    is_unrest = np.char.startswith(FEATURES[66:], "unrest")
-    assert zlib.crc32(values[:, 66:][:, ~is_unrest].astype("<i4").tobytes()) == 0xCEF7E546
-    assert zlib.crc32(values[:, 66:][:, is_unrest].astype("<i4").tobytes()) == 0x7B72ABFC
+    names = np.char.replace(FEATURES[66:], "_brief", "")
+    for columns, crc in (
+        (~np.isin(names, ["unrest", "sparseness"]), 0xCEF7E546),
+        (names == "unrest", 0x7B72ABFC),
+        (names == "sparseness", 0xF186AA1B),
+    ):
+        assert zlib.crc32(values[:, 66:][:, columns].astype("<i4").tobytes()) == crc

@@ -66,18 +66,18 @@ class Forest:
             raise BoltearError("The model's forest is damaged. Copy the model file again, or retrain.")
         return forest
 
-    def vetoed(self, column: int, above: int) -> Self:
-        """Each tree first tests that column, and votes for class 0 if its value is above this."""
-        nodes: list[tuple[int, int, int]] = []
-        for root, end in pairwise([*self.roots.tolist(), len(self.feature)]):
+    def vetoed(self, column: int, above: int, first_tree: int = 0) -> Self:
+        """Each tree from that one on first tests the column, and votes for class 0 if it is above this."""
+        kept = slice(self.roots[first_tree])
+        nodes = [*zip(self.feature[kept], self.threshold[kept], self.branch[kept], strict=True)]
+        for root, end in pairwise([*self.roots[first_tree:].tolist(), len(self.feature)]):
             moved, own = len(nodes) + 1 - root, slice(root, end)
             branch = self.branch[own] + moved * (self.feature[own] != LEAF)
             nodes.append((column, above, end + moved))
             nodes += [*zip(self.feature[own], self.threshold[own], branch, strict=True), (LEAF, 0, 0)]
         feature, threshold, branch = np.array(nodes, np.int32).T.copy()
-        return type(self)(
-            self.roots + 2 * np.arange(len(self.roots), dtype=np.int32), feature, threshold, branch
-        )
+        grown = np.maximum(np.arange(len(self.roots), dtype=np.int32) - first_tree, 0)
+        return type(self)(self.roots + 2 * grown, feature, threshold, branch)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"forest_{field.name}": getattr(self, field.name) for field in fields(self)}

@@ -41,6 +41,7 @@ _MEASURES: dict[str, Terms] = {
     "slow_falls": _ratio(impacts.SLOW_RISES, impacts.SLOW_FALLS),
     "beat": _ratio(impacts.BEAT, impacts.SWING),
     "unrest": {impacts.UNREST: 1},
+    "sparseness": _ratio(impacts.SLOW_FALLS, impacts.EVEN_FALLS),
     "match": {resonances.MATCH: 1},
     "match_to_peaks": {resonances.MATCH: 2, resonances.PEAKS: -1},
     "match_dismissed": {resonances.DISMISSED: 2, resonances.PEAKS: -1},

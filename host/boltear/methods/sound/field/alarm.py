@@ -21,7 +21,7 @@ from boltear.methods.sound.field.rows import (
     Heard,
     stacked,
 )
-from boltear.methods.sound.field.selection import DISMISSED, columns_of
+from boltear.methods.sound.field.selection import DISMISSED, SPARSENESS, columns_of
 from boltear.sound.events import evidence
 from boltear.sound.model import NEVER, EventRule, FrameForest, SoundModel, similar_label
 
@@ -29,7 +29,10 @@ VOTERS = 64
 BRIEF, LASTING = range(2)  # the kinds of evidence
 
 _STAGED_NODE_SHARE = 0.3
-_VETOED_SHARE = 0.01  # of the rattles' frames
+# Above some level of these features, no tree hears a rattle. This share of the rattles' frames lies there.
+# Trees that told a chime from a bolt by the other cues would grow deaf to the bolts that rattle like it.
+# And trees that were shown the sparseness would take any steady machine for more of a rattle.
+_VETOED_SHARES = {DISMISSED: 0.01, SPARSENESS: 0.03}
 _GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=6000, focus=0.1)
 _THINNING = 2  # neighbouring rows are much alike
 # The less site sound there is, the further from it an unheard sound may lie.
@@ -46,7 +49,7 @@ def fit_alarm(
     """A model that still lacks its thresholds, and its pattern if a feature uses one."""
     columns, trees = columns_of(features), []
     has_staged = any(each.holds in STAGED_RATTLE.wanted for each in heard)
-    veto = _veto(heard) if DISMISSED in features else None
+    veto = _veto(heard, DISMISSED) if DISMISSED in features else None
     if veto is not None:
         heard = [each.without(*columns_of([DISMISSED]), above=veto) for each in heard]
         nodes -= 2 * VOTERS * (1 + has_staged)
@@ -57,22 +60,19 @@ def fit_alarm(
     hours = sum(np.count_nonzero(each.classes == RECORDED) for each in heard) * ROW_S / 3600
     drift = float(np.interp(hours, _DRIFT_HOURS, _DRIFTS))
     rows, is_rattle = with_variants(*stacked(heard, ANY_RATTLE, columns, _THINNING), drift, seed)
-    trees += mined_trees(rows, is_rattle, replace(_GROWTH, nodes=nodes), seed, label=2)
+    rows[:, features.index(SPARSENESS)] = 0
+    trees += mined_trees(rows, is_rattle, replace(_GROWTH, nodes=nodes - 2 * VOTERS), seed, label=2)
     forest = Forest.from_sklearn(trees, integer=True)
+    forest = forest.vetoed(features.index(SPARSENESS), _veto(heard, SPARSENESS), len(trees) - VOTERS)
     if veto is not None:
         forest = forest.vetoed(features.index(DISMISSED), veto)
     labels = ("other" if target != "other" else "background", target, similar_label(target))
     return SoundModel(FrameForest(labels, features, 0, forest), target, rule_at(None, None))
 
 
-def _veto(heard: Sequence[Heard]) -> int:
-    """The match with a harmless finding's resonances that few rattles reach by chance.
-
-    Above it no tree hears a rattle, and none has to learn why. Trees that told a chime from a bolt by the
-    other cues would grow deaf to the bolts that rattle like it.
-    """
-    values, is_rattle = stacked(heard, ANY_RATTLE, columns_of([DISMISSED]))
-    return int(np.quantile(values[is_rattle], 1 - _VETOED_SHARE))
+def _veto(heard: Sequence[Heard], feature: str) -> int:
+    values, is_rattle = stacked(heard, ANY_RATTLE, columns_of([feature]))
+    return int(np.quantile(values[is_rattle], 1 - _VETOED_SHARES[feature]))
 
 
 def rule_at(brief: float | None, lasting: float | None, faint: float = 0) -> EventRule:

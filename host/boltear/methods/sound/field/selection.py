@@ -12,12 +12,12 @@ from boltear.methods.sound.field.rows import CANDIDATES, STAGED_RATTLE, Heard, Q
 from boltear.sound.cue_features import CUE_FEATURES, MATCH_FEATURES
 from boltear.sound.tables import build_tables
 
+SPARSENESS = "sparseness"
 # Each of these rules out a kind of sound that a site's recordings may lack, such as music or a crackle.
 # A choice made on those recordings would drop it, and the first such sound would raise an alarm.
 CORE = (
     "any_ringing",
     "damping_brief",
-    "lines_brief",
     "new_lines_brief",
     "peaks_brief",
     "peaks_to_troughs_brief",
@@ -28,6 +28,7 @@ CORE = (
     "slow_falls",
     "beat_brief",
     "unrest",
+    SPARSENESS,
 )
 DISMISSED = "match_dismissed_brief"
 _DENSE_MODES = "ringing_to_lines"  # it adds little on simulated rattles, but finds more of the dull real ones
