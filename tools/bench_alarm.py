@@ -5,7 +5,7 @@ usage: python tools/bench_alarm.py RECORDINGS {day-one,staged} [--check] [--ambi
 day-one trains on ambience/, which holds no rattle. staged trains on site-sounds/, once without each of its
 three nuts. Both use default settings. With --check, they are scored on check/ and on a third flange. Without
 it, they are scored on rattles/, two flanges, and ambience that they were not trained on: day-one then leaves
-out a third of it. The test scenes are mixed here.
+out each third of it in turn. The test scenes are mixed here.
 
 All of those have now served in the design. For a blind score, add other recordings to --check: --ambience
 with no rattle, and --steel with hammer taps.
@@ -20,6 +20,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import av
@@ -122,18 +123,23 @@ def covered(model: SoundModel, steel: Sequence[list[np.ndarray]], noises: Sequen
     return float(np.mean(list(in_parallel(seconds, range(len(steel))))) / 60)
 
 
-def is_left_out(path: Path, root: Path) -> bool:
-    return zlib.crc32("/".join(path.relative_to(root).parts[:2]).encode()) % 3 == 0
+def third_of(path: Path, root: Path) -> str:
+    """Of ambience/, keeping each group whole."""
+    return f"third-{zlib.crc32('/'.join(path.relative_to(root).parts[:2]).encode()) % 3 + 1}"
 
 
 def trainings(root: Path, kind: str, check: bool) -> Iterator[tuple[str, Dataset]]:
-    """Each training set, under the name of the nut that it lacks."""
+    """Each training set, under the name of the nut, or the third of the ambience, that it lacks."""
     dataset = boltear.load_dataset(root / ("ambience" if kind == "day-one" else "site-sounds"), check=False)
-    if kind == "day-one":
-        kept = (e for e in dataset.examples if check or not is_left_out(e.recording.path, dataset.root))
-        yield "day-one", replace(dataset, examples=tuple(kept))
-    for nut in sorted({e.group for e in dataset.examples if e.label == "rattle"}):
-        yield nut, replace(dataset, examples=tuple(e for e in dataset.examples if e.group != nut))
+    if kind == "day-one" and check:
+        yield kind, dataset
+        return
+    parts = [
+        third_of(e.recording.path, dataset.root) if kind == "day-one" else e.label == "rattle" and e.group
+        for e in dataset.examples
+    ]
+    for name in sorted({part for part in parts if part}):
+        yield name, replace(dataset, examples=tuple(compress(dataset.examples, (p != name for p in parts))))
 
 
 def trained(dataset: Dataset, seed: int, kept: Path | None) -> SoundModel:
@@ -171,11 +177,7 @@ def main() -> None:
         for name, dataset in trainings(root, given.kind, given.check)
     }
 
-    ambience = read_folder(given.ambience or root / ("check/ambience" if given.check else "ambience"))
-    if given.kind == "day-one" and not (given.check or given.ambience):
-        ambience = {path: each for path, each in ambience.items() if is_left_out(path, root / "ambience")}
-    noises = [each for each in ambience.values() if each.std() > 0]
-    hours = sum(map(len, ambience.values())) / RATE_HZ / 3600
+    everywhere = read_folder(given.ambience or root / ("check/ambience" if given.check else "ambience"))
     rattles = read_folder(root / "check/rattles" if given.check else root / "rattles")
     unheard = read_folder(root / "unheard")
     flanges = ("F3",) if given.check else ("F1", "F2")
@@ -184,6 +186,11 @@ def main() -> None:
 
     figures: dict[str, list[float]] = defaultdict(list)
     for name, model in models.items():
+        ambience = everywhere
+        if given.kind == "day-one" and not (given.check or given.ambience):
+            ambience = {p: each for p, each in everywhere.items() if third_of(p, root / "ambience") == name}
+        noises = [each for each in ambience.values() if each.std() > 0]
+        hours = sum(map(len, ambience.values())) / RATE_HZ / 3600
         print(
             f"{name}: {len(model.alarm.forest.feature):,} nodes; {model.rule}\n  {model.alarm.features[-3:]}"
         )

@@ -14,7 +14,7 @@ from boltear.recordings import Recording
 from boltear.sound.bandwidth import cliff_hz, mean_power
 from boltear.sound.events import SoundEvent, find_events
 from boltear.sound.frames import MIN_RATE_HZ
-from boltear.sound.model import SoundModel
+from boltear.sound.model import NARROW, SQUEEZED, SoundModel
 from boltear_core.framing import FRAME, RATE_HZ
 
 _SILENT_PEAK = 1.5 / 32768
@@ -22,6 +22,7 @@ _AHEAD_SAMPLES = 1 << 19
 _NARROWEST_HZ = 6500
 _LEANEST_BITS_PER_S = 28_000
 _LOSSY = ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".wma", ".amr"
+_SILENT = "is silent, so nothing could be heard. Check the microphone."
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,9 @@ def listen(
         ]
 
     events = events_of(model, map(watched, streams))
-    flaw = (
-        "is silent, so nothing could be heard. Check the microphone." if silent else _flaw(recording, power)
-    )
-    if flaw and model.lean and not silent:
-        model = model.lean if _squeezed_to(recording) else replace(model.lean, rule=model.rule)
+    kind, flaw = (None, _SILENT) if silent else _flaw(recording, power)
+    if kind and kind in model.lean:
+        model = model.lean[kind]
         events = events_of(model, (channel.stream(RATE_HZ) for channel in channels))
     clear = [event for event in events if not event.is_faint]
     if len(channels) > 1:
@@ -121,18 +120,13 @@ def _with_faint(clear: list[SoundEvent], faint: list[SoundEvent]) -> list[SoundE
     return sorted(clear + apart, key=lambda event: event.start_s)
 
 
-def _flaw(recording: Recording, power: np.ndarray) -> str | None:
+def _flaw(recording: Recording, power: np.ndarray) -> tuple[str, str] | tuple[None, None]:
+    """Which kind of lean sound it is, and what to tell the user."""
     advice = "so rattles in it can be missed. Use the original recording, or record again as WAV."
+    if recording.path.suffix.lower() in _LOSSY:
+        bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds
+        if bits_per_s < _LEANEST_BITS_PER_S:
+            return SQUEEZED, f"is compressed to {bits_per_s / 1000:.0f} kbit/s, {advice}"
     if (top_hz := cliff_hz(power)) < _NARROWEST_HZ:
-        return f"has nothing above {top_hz:g} Hz, {advice}"
-    if bits_per_s := _squeezed_to(recording):
-        return f"is compressed to {bits_per_s / 1000:.0f} kbit/s, {advice}"
-    return None
-
-
-def _squeezed_to(recording: Recording) -> float | None:
-    """Its bits a second, if they are too few."""
-    if recording.path.suffix.lower() not in _LOSSY:
-        return None
-    bits_per_s = 8 * recording.path.stat().st_size / recording.whole().seconds
-    return bits_per_s if bits_per_s < _LEANEST_BITS_PER_S else None
+        return NARROW, f"has nothing above {top_hz:g} Hz, {advice}"
+    return None, None

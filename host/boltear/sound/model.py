@@ -1,6 +1,7 @@
 """What a sound model holds, and how it is kept in the model file."""
 
-from dataclasses import asdict, astuple, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from math import log
 from typing import Any, Self
@@ -17,6 +18,7 @@ from boltear_core.features import Tables
 from boltear_core.framing import HOP, RATE_HZ
 
 NEVER = 2**28  # a threshold that no evidence reaches
+NARROW, SQUEEZED = "narrow", "squeezed"  # sound that has had a low sample rate, or a low bit rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +77,7 @@ class SoundModel:
     rule: EventRule
     naming: FrameForest | None = None  # tells the other sounds apart for `classify`, if `alarm` does not
     channel: str | None = None  # the one that it was trained on, if the user chose one
-    # Hears a file with a low sample rate or bit rate in its place. Its own rule is for the latter only.
-    lean: "SoundModel | None" = None
+    lean: Mapping[str, "SoundModel"] = field(default_factory=dict)  # in its place, for NARROW or SQUEEZED
 
     @property
     def target_index(self) -> int:
@@ -113,9 +114,9 @@ class SoundModel:
         rule = dict(list(asdict(self.rule).items())[: None if self.rule.voters else 5])
         settings = {**notes, "target": self.target, "rule": rule}
         settings |= {"channel": self.channel} if self.channel else {}
-        settings |= {"lean_rule": asdict(self.lean.rule)} if self.lean else {}
+        settings |= {f"{name}_rule": asdict(lean.rule) for name, lean in self.lean.items()}
         arrays: dict[str, np.ndarray] = {}
-        forests = {"alarm": self.alarm, "naming": self.naming, "lean": self.lean and self.lean.alarm}
+        forests = {"alarm": self.alarm, "naming": self.naming} | {k: v.alarm for k, v in self.lean.items()}
         for name, part in forests.items():
             if part:
                 settings[name] = {
@@ -143,7 +144,7 @@ class SoundModel:
                 stored("alarm", "rule"),
                 naming=_stored_forest(model, "naming") if "naming" in settings else None,
                 channel=str(settings["channel"]) if settings.get("channel") else None,
-                lean=stored("lean", "lean_rule") if "lean" in settings else None,
+                lean={name: stored(name, f"{name}_rule") for name in (NARROW, SQUEEZED) if name in settings},
             )
 
 

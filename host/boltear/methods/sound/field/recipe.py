@@ -18,17 +18,19 @@ from boltear.methods.sound.field.report import Training, alarm_report
 from boltear.methods.sound.field.rows import ANY_RATTLE, STAGED_RATTLE, Heard
 from boltear.methods.sound.field.selection import select_features
 from boltear.methods.sound.report import Outcome
+from boltear.methods.sound.simulation.lean import SPOILERS
 from boltear.methods.sound.simulation.sources import Sounds, Sources
 from boltear.parallel import run_jobs
 from boltear.progress import Progress
 from boltear.sound.cue_features import MATCH_FEATURES
-from boltear.sound.model import SoundModel
+from boltear.sound.model import SQUEEZED, SoundModel
 
 # Scenes in all. More sound supports more, up to what a forest this small can use.
 SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1500, 7200
 _MOST_NODES = 2900  # so that a Pico has room for clips too
 _SCREENING_SHARE = 0.2  # further scenes, with no recorded sound in them
-_LEAN_SHARE = 0.3  # are heard again, for the forest that hears files without their treble
+# So much is heard again, for each of the forests that hear files of a low sample rate or bit rate.
+_LEAN_SHARE, _LEAN_MINUTES = 0.3, 100  # of the scenes; and at most, of the site's sound
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class _Fold:
     pattern: tuple[int, ...]  # of the other folds' staged rattles, and of the harmless findings
     site: dict[Clip, Heard]
     scenes: list[Heard]
+    lean: dict[str, list[Heard]]  # the site and some scenes again, by how they were spoilt
 
     @property
     def heard(self) -> list[Heard]:
@@ -65,7 +68,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     ]
     heights = [mean_heights(each, (seed, k)) for k, each in enumerate(sources)]
     harmless = dismissed_patterns(dismissed, _sounds([p for own in site_folds for p in own]), [seed])
-    folds, for_lean = [], []
+    folds = []
     for k, own in enumerate(site_folds):
         # A fold is matched against the other folds' staged rattles. So the trees lean on their resonances
         # only as far as those carry over to a group that they have not heard.
@@ -73,38 +76,43 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
         tables, stage = rows.candidate_tables(pattern), f"Simulating loose parts ({k + 1} of {parts.FOLDS})"
         heard = rows.hear_pieces(own, pattern, progress, stage) if pattern else {p: site[p] for p in own}
         kinds = rows.alarm_kinds(sources[k], count // parts.FOLDS)
-        scenes, spoilt = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, _LEAN_SHARE)
-        for_lean += spoilt
-        folds.append(_Fold(sources[k], pattern, heard, scenes))
+        scenes, lean = rows.hear_scenes(tables, sources[k], kinds, (seed, k), progress, stage, _LEAN_SHARE)
+        sample = own[:: int(minutes / _LEAN_MINUTES) + 1]
+        for name, spoil in SPOILERS.items():
+            lean[name] += rows.hear_spoilt(sample, tables, spoil, (seed, k), progress, stage)
+        folds.append(_Fold(sources[k], pattern, heard, scenes, lean))
 
     everything = [each for fold in folds for each in fold.heard]
     progress.step("Choosing features")
     question = STAGED_RATTLE if staged else ANY_RATTLE
     mixed = [each for fold in folds for each in fold.scenes]
     features = select_features(mixed, question, board, seed, with_dismissed=bool(harmless))
-    for_lean += [each for fold in folds for each in fold.site.values()]
+    spoilt = [[each for fold in folds for each in fold.lean[name]] for name in SPOILERS]
     without = [[each for other in folds if other is not fold for each in other.heard] for fold in folds]
     jobs = [
         (own, target, features, min(board.max_nodes, _MOST_NODES), seed)
-        for own in (everything, for_lean, *without)
+        for own in (everything, *without, *spoilt)
     ]
-    model, lean, *unheard = run_jobs(
+    model, *others = run_jobs(
         fit_alarm, jobs, scheduler=options.scheduler, progress=progress, stage="Growing the forest"
     )
 
     progress.step("Setting the threshold")
-    pairs = list(zip(unheard, folds, strict=True))
+    pairs = list(zip(others[: len(folds)], folds, strict=True))
     evidence = {piece: evidence_in(each, heard) for each, fold in pairs for piece, heard in fold.site.items()}
-    rule = calibrate(evidence, bool(staged), options.false_alarms_per_hour)
 
-    def finished(bare: SoundModel, pattern: tuple[int, ...]) -> SoundModel:
+    def finished(bare: SoundModel, pattern: tuple[int, ...], kind: str = "") -> SoundModel:
+        rule = calibrate(evidence, bool(staged), options.false_alarms_per_hour, squeezed=kind == SQUEEZED)
         used = pattern if set(features) & set(MATCH_FEATURES) else ()
         return replace(bare, alarm=replace(bare.alarm, pattern=used), rule=rule)
 
     learnt = {piece: heard for fold in folds for piece, heard in fold.site.items()}
-    model, lean = (finished(each, joined(pattern_of(heights), harmless)) for each in (model, lean))
-    lean = replace(lean, rule=calibrate(evidence, bool(staged), options.false_alarms_per_hour, squeezed=True))
-    model = replace(model, naming=fit_other_sounds(learnt, seed), lean=lean)
+    pattern = joined(pattern_of(heights), harmless)
+    model = replace(
+        finished(model, pattern),
+        naming=fit_other_sounds(learnt, seed),
+        lean={k: finished(each, pattern, k) for k, each in zip(SPOILERS, others[len(folds) :], strict=True)},
+    )
     by_fold = [(finished(each, fold.pattern), fold.sources) for each, fold in pairs if fold.sources.staged]
     scores = held_out.score(model, test, staged, by_fold, count, (seed, parts.FOLDS + 1), progress)
     sections = [compare_on([fold.heard for fold in folds], options, progress)] if options.compare else []

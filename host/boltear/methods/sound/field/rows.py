@@ -9,6 +9,7 @@ import numpy as np
 
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.simulation import scenes
+from boltear.methods.sound.simulation.lean import SPOILERS, Spoil
 from boltear.methods.sound.simulation.scenes import Kind, Scene, picked_up
 from boltear.methods.sound.simulation.signals import SAMPLES
 from boltear.methods.sound.simulation.sources import Sources
@@ -90,6 +91,17 @@ def hear_pieces(
     return {piece: by_piece[piece] for piece in pieces}
 
 
+def hear_spoilt(
+    pieces: Sequence[Clip], tables: Tables, spoil: Spoil, seed: Sequence[int], progress: Progress, stage: str
+) -> list[Heard]:
+    def hear(number: int, batch: Sequence[Clip]) -> list[Heard]:
+        rng = np.random.default_rng((*seed, number))
+        return _hear_recordings(tables, [spoil(piece.samples, rng) for piece in batch])
+
+    jobs = list(enumerate(_batches(sorted(pieces, key=lambda piece: -piece.seconds))))
+    return list(chain.from_iterable(run_jobs(hear, jobs, progress=progress, stage=stage)))
+
+
 def _hear_recordings(tables: Tables, sounds: Sequence[np.ndarray]) -> list[Heard]:
     return [_heard(frames, RECORDED) for frames in frames_of_each(tables, sounds)]
 
@@ -123,11 +135,12 @@ def hear_scenes(
     progress: Progress,
     stage: str,
     lean_share: float = 0,
-) -> tuple[list[Heard], list[Heard]]:
-    """A scene of each kind, and that share of them again at a low sample rate or bit rate."""
+) -> tuple[list[Heard], dict[str, list[Heard]]]:
+    """A scene of each kind, and that share of them again as each kind of lean sound."""
     jobs = [(tables, sources, batch, seed, lean_share) for batch in _batches(list(enumerate(kinds)))]
     heard = list(chain.from_iterable(run_jobs(_hear_scenes, jobs, progress=progress, stage=stage)))
-    return [each for each, is_lean in heard if not is_lean], [each for each, is_lean in heard if is_lean]
+    lean = {name: [each for each, spoilt in heard if spoilt == name] for name in SPOILERS}
+    return [each for each, spoilt in heard if not spoilt], lean
 
 
 def _hear_scenes(
@@ -136,17 +149,17 @@ def _hear_scenes(
     kinds: Sequence[tuple[int, Kind]],
     seed: Sequence[int],
     lean_share: float,
-) -> list[tuple[Heard, bool]]:
+) -> list[tuple[Heard, str]]:
     made = []
     for number, kind in kinds:
         rng = np.random.default_rng((*seed, number))
         scene = kind(sources, rng)
-        for is_lean in (False, True) if rng.random() < lean_share else (False,):
-            made.append((kind, picked_up(scene, rng, is_lean=is_lean), is_lean))
+        for spoilt in ("", *SPOILERS) if rng.random() < lean_share else ("",):
+            made.append((kind, picked_up(scene, rng, SPOILERS.get(spoilt)), spoilt))
     frames = frames_of_each(tables, [np.tile(scene.sound, 1 + scene.lasting) for _, scene, _ in made])
     return [
-        (_heard(own, _classes(kind, scene), first=scene.lasting * _SCENE_FRAMES), is_lean)
-        for (kind, scene, is_lean), own in zip(made, frames, strict=True)
+        (_heard(own, _classes(kind, scene), first=scene.lasting * _SCENE_FRAMES), spoilt)
+        for (kind, scene, spoilt), own in zip(made, frames, strict=True)
     ]
 
 

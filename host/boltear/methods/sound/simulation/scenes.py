@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from boltear.methods.sound.simulation.lean import lean
+from boltear.methods.sound.simulation.lean import Spoil
 from boltear.methods.sound.simulation.near_misses import near_miss, open_air
 from boltear.methods.sound.simulation.rattles import rattle
 from boltear.methods.sound.simulation.signals import (
@@ -39,11 +39,11 @@ class Scene:
 Kind = Callable[[Sources, Generator], Scene]
 
 
-def picked_up(scene: Scene, rng: Generator, *, is_lean: bool = False) -> Scene:
+def picked_up(scene: Scene, rng: Generator, spoil: Spoil | None = None) -> Scene:
     """As some microphone might record it: at any gain, perhaps near a wall, perhaps without its treble."""
     sound = filtered(scene.sound, comb(rng)) if rng.random() < 0.25 else scene.sound
-    if is_lean:
-        sound = lean(sound, rng)
+    if spoil:
+        sound = spoil(sound, rng)
     elif rng.random() < 0.06:
         sound = filtered(sound, rng.uniform(3800, 8000) > BINS_HZ)
     return replace(scene, sound=at_peak(sound, rng.uniform(-30, 0)))

@@ -14,6 +14,7 @@ BINS_HZ = np.fft.rfftfreq(SAMPLES, 1 / RATE_HZ).astype(np.float32)
 
 _HALF_OCTAVES = 2 * np.log2(np.maximum(BINS_HZ, 40) / 40)
 _KNOT = np.minimum(_HALF_OCTAVES.astype(int), 15)
+_KNOT_BINS = np.bincount(_KNOT)
 _PAST_KNOT = (_HALF_OCTAVES - _KNOT).astype(np.float32)
 _ENDING = np.minimum(1, np.arange(RESPONSE_SAMPLES, dtype=np.float32)[::-1] / 3000)
 
@@ -26,7 +27,7 @@ def between(rng: Generator, low: float, high: float) -> float:
 def unit(sound: np.ndarray) -> np.ndarray:
     """With no mean, and a power of one."""
     sound = sound - sound.mean()
-    return (sound / (sound.std() + 1e-12)).astype(np.float32, copy=False)
+    return (sound / (np.sqrt((sound * sound).mean()) + 1e-12)).astype(np.float32, copy=False)
 
 
 def at_peak(sound: np.ndarray, peak_dbfs: float) -> np.ndarray:
@@ -60,7 +61,7 @@ def colour(rng: Generator, lowest_slope_db: float, highest_slope_db: float, ripp
     above = np.maximum(np.linspace(0, 8, 17) - rng.uniform(2, 6.5), 0)
     gains_db = rng.uniform(lowest_slope_db, highest_slope_db) * above + rng.normal(0, ripple_db, 17)
     gains = (10 ** ((gains_db - gains_db.max()) / 20)).astype(np.float32)
-    return gains[_KNOT] + _PAST_KNOT * np.diff(gains)[_KNOT]
+    return gains[:-1].repeat(_KNOT_BINS) + _PAST_KNOT * np.diff(gains).repeat(_KNOT_BINS)
 
 
 def muffling(corner_hz: float) -> np.ndarray:
