@@ -1,11 +1,13 @@
 """`demo`: a method's whole path on synthetic data, with no hardware."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from boltear.demos import synthesise
+from boltear.demos.warm_up import compiling_meanwhile
 from boltear.errors import BoltearError
 from boltear.methods import MethodName, method_named
 from boltear.model_file import Model
@@ -50,8 +52,9 @@ def demo_model(folder: Path, method: MethodName, seed: int, progress: Progress) 
     with replacing(folder / _MARKER, _MARKER_KIND) as file:
         file.write(_MARKER_TEXT.encode())
     progress.step("Making synthetic recordings")
-    synthesise(method, folder, seed)
-    model, report = train(folder / "train", method, TrainOptions(seed=seed), progress=progress)
+    with compiling_meanwhile() if method == "sound" else nullcontext():
+        synthesise(method, folder, seed)
+        model, report = train(folder / "train", method, TrainOptions(seed=seed), progress=progress)
     model.save(folder / "model")
     report.save(folder / "model.html")
     return model

@@ -22,8 +22,8 @@ _LOWEST_IF_ASKED = 0.3
 # fooled more. These are the lowest thresholds, by hours learnt from, at which other sites' sound gave
 # under one false event an hour.
 _HOURS = 0.1, 0.25, 2.4
-_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.64)}
-_FAINT_PARTS = 0.86, 0.86, 0.76  # of that threshold. Any lower, and unheard machines raise alarms
+_LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.62)}
+_FAINT_PARTS = 0.86, 0.86, 0.785  # of that threshold. Any lower, and unheard machines raise alarms
 _SQUEEZED_MARGIN = 0.08  # a codec at a low bit rate leaves lines of its own in harmless sound
 
 
