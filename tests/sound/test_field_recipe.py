@@ -17,6 +17,7 @@ from boltear.methods.sound.field.rows import ROW_S
 from boltear.methods.sound.simulation.rattles import ringing_rattle
 from boltear.methods.sound.simulation.signals import SECONDS
 from boltear.sound.events import find_events
+from boltear.sound.listening import listen
 from boltear.sound.model import NEVER, SoundModel
 
 RATE_HZ = 20_000
@@ -93,6 +94,28 @@ def test_a_rattle_is_heard_in_sound_that_was_once_sampled_at_8_khz(staged):
     found = sum(bool(events(staged[0], each)) for each in scenes)
     assert found >= 7 and found > sum(any(find_events(plain, [each])) for each in scenes)
     assert not events(staged[0], narrowed(weather(60, 50)))
+
+
+def test_a_rattle_is_heard_in_a_heavily_compressed_file(staged, tmp_path):
+    def heard(sound):
+        lean = {"compression_level": 0.91, "bitrate_mode": "CONSTANT"}
+        soundfile.write(tmp_path / "lean.mp3", soxr.resample(sound, RATE_HZ, 24_000), 24_000, **lean)
+        return listen(model, boltear.open_recording(tmp_path / "lean.mp3"))
+
+    model = SoundModel.from_model(staged[0])
+    assert sum(bool(heard(among(rattling(3, 8, member))).events) for member in range(10, 20)) >= 6
+    calm = heard(weather(60, 50))
+    assert not calm.events and calm.model is model.lean["squeezed"]
+
+
+def test_ticks_as_sparse_as_a_clocks_count_only_on_the_staged_body(staged):
+    alarm = SoundModel.from_model(staged[0]).alarm
+    ticks = weather(4, 3) * np.where(np.arange(4 * RATE_HZ) % (RATE_HZ // 3) < 200, 30, 1)
+    clock, rattle = (alarm.stream().feed(each).features[100:200] for each in (ticks, rattling(4, 3)))
+    assert np.median(alarm.forest.votes(rattle, 3), axis=0)[1:].min() > 10
+    rattle[:, alarm.features.index("sparseness")] = np.median(clock[:, alarm.features.index("sparseness")])
+    _, own, alike = np.median(alarm.forest.votes(rattle, 3), axis=0)
+    assert own > 32 and alike == 0
 
 
 def test_the_report_opens_with_what_to_do_and_counts_on_sound_set_aside(staged):

@@ -12,7 +12,7 @@ from scipy.signal import find_peaks
 from boltear.methods.sound.clips import Clip
 from boltear.methods.sound.field.alarm import BRIEF, LASTING, rule_at
 from boltear.methods.sound.field.rows import ROW_S
-from boltear.sound.model import EventRule
+from boltear.sound.model import NARROW, SQUEEZED, EventRule
 
 _AIM_PER_HOUR = 0.9  # of the folds' forests. The finished one has heard half as much again, and errs less
 _BRIEF_PART = 0.3  # of the false events, with staged rattles
@@ -24,11 +24,12 @@ _LOWEST_IF_ASKED = 0.3
 _HOURS = 0.1, 0.25, 2.4
 _LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.62)}
 _FAINT_PARTS = 0.86, 0.86, 0.785  # of that threshold. Any lower, and unheard machines raise alarms
-_SQUEEZED_MARGIN = 0.08  # a codec at a low bit rate leaves lines of its own in harmless sound
+# Fewer bands tell less, and a codec at a low bit rate leaves lines of its own in harmless sound.
+_LEAN_MARGINS = {NARROW: 0.02, SQUEEZED: 0.1}
 
 
 def calibrate(
-    site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None, *, squeezed: bool = False
+    site: Mapping[Clip, np.ndarray], staged: bool, per_hour: float | None, lean: str = ""
 ) -> EventRule:
     """`site` holds the evidence in each harmless sound. With `per_hour`, it alone decides."""
     hours = sum(clip.seconds for clip in site) / 3600
@@ -48,7 +49,7 @@ def calibrate(
         allowed = max(part * _AIM_PER_HOUR * hours, 1) if per_hour is None else 0
         return max(_passed(np.array(list(worst.values())), allowed), by_hours(_LOWEST[kind]))
 
-    margin = _SQUEEZED_MARGIN * squeezed
+    margin = _LEAN_MARGINS.get(lean, 0)
     brief = threshold(BRIEF, _BRIEF_PART) + margin if staged else None
     return rule_at(brief, threshold(LASTING, 1 - _BRIEF_PART * staged) + margin, by_hours(_FAINT_PARTS))
 

@@ -23,7 +23,7 @@ from boltear.methods.sound.simulation.sources import Sounds, Sources
 from boltear.parallel import run_jobs
 from boltear.progress import Progress
 from boltear.sound.cue_features import MATCH_FEATURES
-from boltear.sound.model import SQUEEZED, SoundModel
+from boltear.sound.model import SoundModel
 
 # Scenes in all. More sound supports more, up to what a forest this small can use.
 SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1500, 7200
@@ -102,7 +102,7 @@ def train_field(clips: Sequence[Clip], target: str, options: Options, progress: 
     evidence = {piece: evidence_in(each, heard) for each, fold in pairs for piece, heard in fold.site.items()}
 
     def finished(bare: SoundModel, pattern: tuple[int, ...], kind: str = "") -> SoundModel:
-        rule = calibrate(evidence, bool(staged), options.false_alarms_per_hour, squeezed=kind == SQUEEZED)
+        rule = calibrate(evidence, bool(staged), options.false_alarms_per_hour, kind)
         used = pattern if set(features) & set(MATCH_FEATURES) else ()
         return replace(bare, alarm=replace(bare.alarm, pattern=used), rule=rule)
 
