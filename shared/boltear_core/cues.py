@@ -55,5 +55,9 @@ def average_cues(means: ptr32, cues: ptr32, totals: ptr32):
 @micropython.viper
 def publish_cues(cues: ptr32, levels: ptr32):
     levels = ptr32(int(levels) + 4 * FIRST_CUE)
-    for index in range(CUES):
-        levels[index] = cues[index]
+    end = int(cues) + 4 * CUES
+    while int(cues) != end:
+        levels[0] = cues[0]
+        levels[1] = cues[1]
+        cues = ptr32(int(cues) + 8)
+        levels = ptr32(int(levels) + 8)
