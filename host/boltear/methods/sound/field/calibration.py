@@ -25,7 +25,7 @@ _HOURS = 0.1, 0.25, 2.4
 _LOWEST = {BRIEF: (0.7, 0.66, 0.66), LASTING: (0.67, 0.64, 0.62)}
 _FAINT_PARTS = 0.86, 0.86, 0.785  # of that threshold. Any lower, and unheard machines raise alarms
 # Fewer bands tell less, and a codec at a low bit rate leaves lines of its own in harmless sound.
-_LEAN_MARGINS = {NARROW: 0.02, SQUEEZED: 0.1}
+_LEAN_MARGINS = {NARROW: 0.04, SQUEEZED: 0.1}
 
 
 def calibrate(
