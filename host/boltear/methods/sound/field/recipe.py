@@ -26,7 +26,7 @@ from boltear.sound.cue_features import MATCH_FEATURES
 from boltear.sound.model import SoundModel
 
 # Scenes in all. More sound supports more, up to what a forest this small can use.
-SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1500, 7200
+SCENES_PER_MINUTE, FEWEST_SCENES, MOST_SCENES = 360, 1200, 7200
 _MOST_NODES = 2900  # so that a Pico has room for clips too
 _SCREENING_SHARE = 0.2  # further scenes, with no recorded sound in them
 # So much is heard again, for each of the forests that hear files of a low sample rate or bit rate.
