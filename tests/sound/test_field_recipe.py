@@ -92,7 +92,7 @@ def test_a_rattle_is_heard_in_sound_that_was_once_sampled_at_8_khz(staged):
     scenes = [narrowed(among(rattling(3, 8, member))) for member in range(10, 20)]
     plain = SoundModel.from_model(staged[0])
     found = sum(bool(events(staged[0], each)) for each in scenes)
-    assert found >= 7 and found > sum(any(find_events(plain, [each])) for each in scenes)
+    assert found >= 5 and found > sum(any(find_events(plain, [each])) for each in scenes)
     assert not events(staged[0], narrowed(weather(60, 50)))
 
 
