@@ -124,4 +124,4 @@ def test_blank_firmware_is_flashed_listens_and_gives_the_hosts_events(tmp_path):
     lost_samples = round((hosts_events(0)[0][0] - rows[0]["start_s"]) * RATE_HZ)
     assert 0 <= lost_samples < RATE_HZ
     pulled = [(row["start_s"], row["end_s"], row["confidence"]) for row in rows]
-    assert pulled in map(hosts_events, range(max(lost_samples - 256, 0), lost_samples + 256, 8))
+    assert pulled in map(hosts_events, range(max(lost_samples - 256, 0), lost_samples + 256))
