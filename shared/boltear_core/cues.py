@@ -54,6 +54,7 @@ def average_cues(means: ptr32, cues: ptr32, totals: ptr32):
 
 @micropython.viper
 def publish_cues(cues: ptr32, levels: ptr32):
+    """Two at a time, since CUES is twice TOTALS."""
     levels = ptr32(int(levels) + 4 * FIRST_CUE)
     end = int(cues) + 4 * CUES
     while int(cues) != end:

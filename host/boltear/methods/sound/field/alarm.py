@@ -29,9 +29,10 @@ VOTERS = 64
 BRIEF, LASTING = range(2)  # the kinds of evidence
 
 _STAGED_NODE_SHARE = 0.3
-# Above some level of these features, no tree hears a rattle. This share of the rattles' frames lies there.
-# Trees that told a chime from a bolt by the other cues would grow deaf to the bolts that rattle like it.
-# And trees that were shown the sparseness would take any steady machine for more of a rattle.
+# Above some level of these features, trees give no vote. This share of the rattles' frames lies there.
+# DISMISSED silences all: trees that told a chime from a bolt by the other cues would grow deaf to bolts
+# like it. SPARSENESS spares the staged trees. The others never learn from it, or they would take any steady
+# machine for more of a rattle.
 _VETOED_SHARES = {DISMISSED: 0.01, SPARSENESS: 0.03}
 _GROWTH = Growth(trees=VOTERS, nodes=0, rows_per_tree=6000, focus=0.1)
 _THINNING = 2  # neighbouring rows are much alike
